@@ -1,0 +1,192 @@
+//! The crate's one error type.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, io};
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, in a message that names the tag or path.
+///
+/// It is one pointer wide and cheap to clone.
+///
+/// ```
+/// use tensorlog::{ErrorKind, SummaryWriter};
+/// # let dir = tempfile::tempdir()?;
+/// let writer = SummaryWriter::new(&dir)?;
+///
+/// let error = writer.add_scalar("loss", 0.5, u64::MAX).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::InvalidInput);
+/// assert!(error.to_string().contains("loss"));
+/// assert_eq!((error.path(), error.offset()), (None, None));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Error(Arc<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    path: Option<PathBuf>,
+    offset: Option<u64>,
+    source: Option<Arc<io::Error>>,
+}
+
+/// The sort of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument was refused. Nothing was written, and the writer carries on.
+    InvalidInput,
+    /// Storage failed, stalled or lost a file.
+    Io,
+    /// The writer has been closed.
+    Closed,
+    /// The writer belongs to the process that this one was forked from.
+    Forked,
+    /// Advice for [`on_error`](crate::Builder::on_error). It never means that an event was lost.
+    Warning,
+    /// A file ends part-way through a record, as it may while being written or after a kill.
+    Truncated,
+    /// A file holds bytes that are not a valid record or event.
+    Damaged,
+    /// A bug in this crate.
+    Internal,
+}
+
+impl Error {
+    /// The sort of error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The file or directory concerned, if there is one.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    /// Where in a file a truncated or damaged record starts.
+    pub fn offset(&self) -> Option<u64> {
+        self.0.offset
+    }
+
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        let message = message.to_string();
+        Self(Arc::new(Details { kind, message, path: None, offset: None, source: None }))
+    }
+
+    pub(crate) fn invalid(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn warning(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Warning, message)
+    }
+
+    /// Reads as `{path}: cannot {action}: {source}`.
+    #[cold]
+    pub(crate) fn io(action: &str, path: &Path, source: io::Error) -> Self {
+        Self::new(ErrorKind::Io, format_args!("cannot {action}: {source}"))
+            .caused_by(source)
+            .at_path(path)
+    }
+
+    pub(crate) fn caused_by(self, source: io::Error) -> Self {
+        self.edit(|details| details.source = Some(Arc::new(source)))
+    }
+
+    /// The path leads the message.
+    pub(crate) fn at_path(self, path: &Path) -> Self {
+        self.edit(|details| details.path = Some(path.to_owned()))
+    }
+
+    /// The offset follows the path in the message.
+    pub(crate) fn at_offset(self, offset: u64) -> Self {
+        self.edit(|details| details.offset = Some(offset))
+    }
+
+    /// Starts the message with the tag that it is about.
+    #[cold]
+    pub(crate) fn for_tag(self, tag: &str) -> Self {
+        self.edit(|details| details.message = format!("tag {}: {}", Quoted(tag), details.message))
+    }
+
+    /// Ends the message with what followed from the error.
+    pub(crate) fn and(self, consequence: impl fmt::Display) -> Self {
+        self.edit(|details| details.message = format!("{}; {consequence}", details.message))
+    }
+
+    fn edit(mut self, change: impl FnOnce(&mut Details)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(path) = self.path() {
+            write!(f, "{}: ", path.display())?;
+        }
+        if let Some(offset) = self.offset() {
+            write!(f, "byte {offset}: ")?;
+        }
+        f.write_str(&self.0.message)
+    }
+}
+
+/// One readable line, because this is what `main` and `unwrap` print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.source.as_deref()?)
+    }
+}
+
+/// A user's text in a message: quoted, escaped, and cut short if it is long.
+pub(crate) struct Quoted<'a>(pub(crate) &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.char_indices().nth(200) {
+            Some((end, _)) => write!(f, "{:?}...", &self.0[..end]),
+            None => write!(f, "{:?}", self.0),
+        }
+    }
+}
+
+/// Returns an `InvalidInput` error with the formatted message unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::invalid(format_args!($($message)+)));
+        }
+    };
+}
+pub(crate) use ensure;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_is_one_pointer_wide() {
+        assert_eq!(size_of::<Result<()>>(), size_of::<usize>());
+    }
+
+    #[test]
+    fn an_io_error_keeps_its_path_and_source() {
+        let error = Error::io("write", Path::new("runs/a"), io::ErrorKind::StorageFull.into());
+        assert_eq!(error.to_string(), "runs/a: cannot write: no storage space");
+        let source = std::error::Error::source(&error).and_then(|e| e.downcast_ref::<io::Error>());
+        assert_eq!(source.map(io::Error::kind), Some(io::ErrorKind::StorageFull));
+    }
+}

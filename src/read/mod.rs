@@ -1,0 +1,1 @@
+//! Reads log directories back.

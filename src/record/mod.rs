@@ -1,0 +1,5 @@
+//! TFRecord, the framing of event files and of TensorFlow's data sets.
+
+mod frame;
+
+pub(crate) use frame::{OVERHEAD, append, whole_records};
