@@ -1,10 +1,23 @@
 //! Logs training runs for TensorBoard.
 
+mod draft;
 mod error;
+mod number;
+mod pipeline;
 mod proto;
+mod step;
 mod store;
+mod summary;
+mod tag;
+mod writer;
 
 pub mod read;
 pub mod record;
 
 pub use error::{Error, ErrorKind, Result};
+pub use number::{Number, Scalar};
+pub use pipeline::{Stall, Stats, flush_all};
+pub use step::Step;
+pub use summary::{Bins, Histogram};
+pub use tag::Tag;
+pub use writer::{Builder, Ranks, SummaryWriter};

@@ -5,9 +5,39 @@ use std::sync::Arc;
 
 use super::Store;
 use super::local::Disk;
-use crate::Result;
+use crate::{Error, Result};
 
-/// The store that holds `dir`.
-pub(crate) fn open(_dir: &Path) -> Result<Arc<dyn Store>> {
-    Ok(Arc::new(Disk))
+/// The store that holds `dir`. A URL is never taken for a local folder.
+pub(crate) fn open(dir: &Path) -> Result<Arc<dyn Store>> {
+    let text = dir.to_string_lossy();
+    match scheme(&text) {
+        None => Ok(Arc::new(Disk)),
+        // Only the scheme is quoted, as the rest of a URL may hold a password.
+        Some(scheme) => Err(Error::invalid(format_args!(
+            "the log directory is a {scheme}:// URL; expected a local path"
+        ))),
+    }
+}
+
+/// One slash is enough, since path libraries fold two into one. One letter is a Windows drive.
+fn scheme(text: &str) -> Option<&str> {
+    let (scheme, _) = text.split_once(":/")?;
+    let is_scheme = scheme.len() > 1
+        && scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+        && scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
+    is_scheme.then_some(scheme)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn urls_are_told_from_paths() {
+        assert_eq!(scheme("s3://bucket/run"), Some("s3"));
+        assert_eq!(scheme("gs:/bucket"), Some("gs"));
+        for path in ["runs", "C:/runs", "runs/s3://x", "12:/30", "lr:0.1/a"] {
+            assert_eq!(scheme(path), None, "{path}");
+        }
+    }
 }

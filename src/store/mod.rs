@@ -1,13 +1,19 @@
 //! Where event files live: a local disk or an object store, behind one trait.
 
+mod event_log;
 mod local;
 mod location;
+mod name;
+#[cfg(test)]
+pub(crate) mod scripted;
 
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::Path;
 
+pub(crate) use event_log::EventLog;
 pub(crate) use location::open;
+pub(crate) use name::{FileNames, check_run_name, check_sub_run_path, host};
 
 /// A place that holds directories of files. Paths are whole: `runs/a/x` or `s3://bucket/a/x`.
 pub(crate) trait Store: Send + Sync {
@@ -16,6 +22,45 @@ pub(crate) trait Store: Send + Sync {
 
     /// The bytes of a file from `offset` on, unbuffered. An offset past the end gives none.
     fn read(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>>;
+
+    /// Makes `dir` and its parents, and says whether `dir` is new.
+    fn create_dir(&self, dir: &Path) -> io::Result<bool>;
+
+    /// Starts a file in an existing directory. Fails with `AlreadyExists` rather than overwrite.
+    fn create(&self, path: &Path) -> io::Result<Box<dyn Sink>>;
+
+    /// Puts a whole file in place at once, so that no reader sees part of it.
+    fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
+
+    /// Whether a [`Sink`], in any process, is known to have the file open.
+    fn is_being_written(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// Whether each write is a request over a network.
+    fn is_remote(&self) -> bool {
+        false
+    }
+}
+
+/// A file that only grows.
+pub(crate) trait Sink: Send {
+    /// Appends some of `bytes` and says how many.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize>;
+
+    /// Makes what was written survive a power cut.
+    fn sync(&mut self) -> io::Result<()>;
+
+    /// The file's length. Fails with `NotFound` once its path no longer leads to it.
+    fn len(&mut self) -> io::Result<u64>;
+
+    /// Whether later events would be better off in a new file.
+    fn is_full(&self) -> bool {
+        false
+    }
+
+    /// Gives up the descriptor until the next use.
+    fn release(&mut self) {}
 }
 
 /// One thing in a directory.

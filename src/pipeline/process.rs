@@ -1,0 +1,139 @@
+//! What belongs to the whole process: the list of live writers, and the hooks for exit and fork.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use super::queue::{Depth, Queue};
+use crate::Result;
+
+/// How many forks lie between the first process and this one.
+static FORKS: AtomicU32 = AtomicU32::new(0);
+static FIRST_REGISTRY: Registry = Registry::new();
+
+/// A fork can happen while another thread holds the lock, which the child would then never get.
+/// So each generation has a registry of its own.
+struct Registry {
+    queues: Mutex<Vec<Arc<Queue>>>,
+    child: OnceLock<Box<Registry>>,
+}
+
+impl Registry {
+    const fn new() -> Self {
+        Self { queues: Mutex::new(Vec::new()), child: OnceLock::new() }
+    }
+}
+
+fn live_queues() -> MutexGuard<'static, Vec<Arc<Queue>>> {
+    let registry = (0..generation())
+        .fold(&FIRST_REGISTRY, |parent, _| parent.child.get_or_init(|| Box::new(Registry::new())));
+    registry.queues.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Differs between a process and any that is forked from it.
+#[inline]
+pub(super) fn generation() -> u32 {
+    FORKS.load(Relaxed)
+}
+
+/// Keeps a queue among the live ones until it is dropped.
+pub(super) struct Registration<'a>(&'a Arc<Queue>);
+
+pub(super) fn register(queue: &Arc<Queue>) -> Registration<'_> {
+    live_queues().push(queue.clone());
+    Registration(queue)
+}
+
+impl Drop for Registration<'_> {
+    fn drop(&mut self) {
+        live_queues().retain(|queue| !Arc::ptr_eq(queue, self.0));
+    }
+}
+
+/// Flushes every open writer in the process.
+///
+/// This is for code that has no handle: a panic hook in a program that aborts on panic, or a
+/// Ctrl-C handler that runs on a thread. It takes locks, so it is not for a raw signal handler.
+///
+/// # Errors
+///
+/// Every writer is tried, and the first error is returned.
+///
+/// ```
+/// # let dir = tempfile::tempdir()?;
+/// let writer = tensorlog::SummaryWriter::new(&dir)?;
+/// writer.add_scalar("loss", 0.25, 1)?;
+///
+/// tensorlog::flush_all()?;
+/// assert_eq!(writer.stats().written(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn flush_all() -> Result<()> {
+    let queues = live_queues().clone();
+    queues.iter().map(|queue| queue.settle(Depth::Flush)).fold(Ok(()), Result::and)
+}
+
+#[cfg(test)]
+pub(super) fn is_registered(queue: &Arc<Queue>) -> bool {
+    live_queues().iter().any(|live| Arc::ptr_eq(live, queue))
+}
+
+#[cfg(unix)]
+pub(super) use unix::{install_hooks, survive_file_size_limit};
+
+#[cfg(unix)]
+mod unix {
+    use std::io;
+    use std::sync::atomic::AtomicBool;
+
+    use super::{Depth, FORKS, Relaxed, live_queues};
+
+    pub(in crate::pipeline) fn install_hooks() -> io::Result<()> {
+        // Not a `Once`, on which a child forked at the wrong moment would wait for ever.
+        static INSTALLED: AtomicBool = AtomicBool::new(false);
+        if INSTALLED.swap(true, Relaxed) {
+            return Ok(());
+        }
+        // SAFETY: both hooks are plain functions that do not unwind, and the one that runs in a
+        // forked child only changes an atomic, which is async-signal-safe.
+        let failed = unsafe {
+            libc::atexit(at_exit) != 0 || libc::pthread_atfork(None, None, Some(in_child)) != 0
+        };
+        if failed { Err(io::ErrorKind::OutOfMemory.into()) } else { Ok(()) }
+    }
+
+    extern "C" fn in_child() {
+        FORKS.fetch_add(1, Relaxed);
+    }
+
+    /// Flushes rather than closes, since other threads are still running and may still log.
+    extern "C" fn at_exit() {
+        let queues = live_queues().clone();
+        for queue in queues {
+            if let Err(error) = queue.settle_finally(Depth::Flush) {
+                queue.report(&error);
+            }
+        }
+    }
+
+    /// A write past `ulimit -f` raises SIGXFSZ, which kills the process. With the signal blocked
+    /// on this thread alone, the write fails like any other.
+    pub(in crate::pipeline) fn survive_file_size_limit() {
+        let mut signals = std::mem::MaybeUninit::uninit();
+        // SAFETY: `sigemptyset` initialises the set before the other two read it. None of the
+        // three can fail with these arguments.
+        unsafe {
+            libc::sigemptyset(signals.as_mut_ptr());
+            libc::sigaddset(signals.as_mut_ptr(), libc::SIGXFSZ);
+            libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), std::ptr::null_mut());
+        }
+    }
+}
+
+/// Windows has no fork, and `process::exit` ends the flusher there before any hook could run.
+#[cfg(not(unix))]
+pub(super) fn install_hooks() -> std::io::Result<()> {
+    Ok(())
+}
+
+#[cfg(not(unix))]
+pub(super) fn survive_file_size_limit() {}

@@ -1,0 +1,116 @@
+//! What the flusher remembers of each tag in a run: enough to warn, and to describe it in each file.
+
+use std::mem::replace;
+
+use foldhash::HashMap;
+
+use super::batch::Label;
+use crate::Error;
+
+/// Tags beyond this are written but not remembered, so ever-new tags cannot use up memory.
+const MAX_REMEMBERED_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub(super) struct Tags {
+    known: HashMap<Box<str>, History>,
+    bytes: usize,
+}
+
+#[derive(Default)]
+struct History {
+    /// The dashboard that its first value went to, or `None` for scalars.
+    plugin: Option<Box<str>>,
+    step: i64,
+    description: Option<Box<str>>,
+    /// The last file that was given the description.
+    described_in: Option<u64>,
+    warned_of_step: bool,
+    warned_of_kind: bool,
+    warned_of_values: bool,
+}
+
+/// One value, as far as this module cares.
+pub(super) struct Sighting<'a> {
+    pub(super) label: Label<'a>,
+    pub(super) plugin: &'a str,
+    pub(super) advice: Option<&'a str>,
+    /// The generation of the file that it is bound for.
+    pub(super) file: u64,
+}
+
+impl Tags {
+    /// Takes note of a scalar and returns `true`, if there is nothing to warn of or describe.
+    #[inline]
+    pub(super) fn pass_scalar(&mut self, label: Label<'_>, file: u64) -> bool {
+        let Some(history) = self.known.get_mut(label.tag) else { return false };
+        let is_described = match history.description {
+            Some(_) => history.described_in == Some(file),
+            None => label.description.is_empty(),
+        };
+        let passes = is_described
+            && history.plugin.is_none()
+            && (label.step >= history.step || history.warned_of_step);
+        if passes {
+            history.step = label.step;
+        }
+        passes
+    }
+
+    /// Takes note of a value. Returns the description that it must carry, if any.
+    pub(super) fn observe(
+        &mut self,
+        Sighting { label, plugin, advice, file }: Sighting<'_>,
+        mut warn: impl FnMut(Error),
+    ) -> Option<Box<str>> {
+        let is_new = !self.known.contains_key(label.tag);
+        let first = || History {
+            plugin: (plugin != "scalars").then(|| plugin.into()),
+            step: label.step,
+            ..History::default()
+        };
+        if is_new && self.bytes < MAX_REMEMBERED_BYTES {
+            self.bytes += label.text_len() + 2 * size_of::<History>();
+            self.known.insert(label.tag.into(), first());
+        }
+        let mut unremembered = first();
+        let history = self.known.get_mut(label.tag).unwrap_or(&mut unremembered);
+        let mut warn = |message: &str| warn(Error::warning(message).for_tag(label.tag));
+
+        let (was, previous) = (history.plugin.as_deref().unwrap_or("scalars"), history.step);
+        if was != plugin && !replace(&mut history.warned_of_kind, true) {
+            warn(&format!(
+                "it held {was} and now gets {plugin}; TensorBoard shows only the first kind, and \
+                 may fail on the mix, so use another tag"
+            ));
+        } else if !is_new && plugin == "hparams" && !replace(&mut history.warned_of_kind, true) {
+            warn("logged a second time; TensorBoard keeps a run's first for good");
+        }
+        if label.step < previous && !replace(&mut history.warned_of_step, true) {
+            warn(&format!(
+                "the step went back from {previous} to {}; TensorBoard's default loader hides the \
+                 earlier points from that step on, and its Python loader draws both",
+                label.step
+            ));
+        }
+        if let Some(advice) = advice.filter(|_| !replace(&mut history.warned_of_values, true)) {
+            warn(advice);
+        }
+        history.step = label.step;
+        if history.description.is_none() && !label.description.is_empty() {
+            history.description = Some(label.description.into());
+        }
+        history.description_for(file)
+    }
+
+    /// The tag's description, unless the file has been given it already.
+    pub(super) fn description_for(&mut self, tag: &str, file: u64) -> Option<Box<str>> {
+        self.known.get_mut(tag)?.description_for(file)
+    }
+}
+
+impl History {
+    fn description_for(&mut self, file: u64) -> Option<Box<str>> {
+        let description = self.description.as_ref()?;
+        (self.described_in.replace(file) != Some(file)).then(|| description.clone())
+    }
+}

@@ -1,0 +1,177 @@
+//! Histograms, for the Histograms and Distributions dashboards.
+
+mod auto;
+mod cells;
+mod fixed;
+mod kernels;
+mod ready;
+#[cfg(test)]
+mod tests;
+
+use crate::draft::Draft;
+use crate::error::ensure;
+use crate::number::Numbers;
+use crate::proto::HistogramProto;
+use crate::proto::summary::{Value, value};
+use crate::{Number, Result};
+use kernels::{Float, Moments};
+
+const MAX_BUCKETS: usize = 100_000;
+/// Cells count in 32 bits, which keeps more of them in cache.
+const MAX_VALUES: usize = u32::MAX as usize;
+
+/// Values to be counted into buckets, or buckets that have been counted already.
+///
+/// A reference to a slice, array or `Vec` converts into a `Histogram`, so most calls never name
+/// it. See [`add_histogram`](crate::SummaryWriter::add_histogram).
+///
+/// ```
+/// use tensorlog::{Bins, Histogram, SummaryWriter};
+/// # let dir = tempfile::tempdir()?;
+/// let writer = SummaryWriter::new(&dir)?;
+///
+/// let lengths = [12_u32, 40, 41, 77, 512];
+/// writer.add_histogram("lengths", Histogram::new(&lengths).bins(Bins::Uniform(16)), 1)?;
+///
+/// // Three values from 0 to 10, and one from 10 to 100.
+/// let counted = Histogram::from_buckets(0.0, &[10.0, 100.0], &[3, 1]).sums(70.0, 2650.0);
+/// writer.add_histogram("latency", counted, 1)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Histogram<'a, T> {
+    /// The values, or the right edges of ready-made buckets.
+    numbers: &'a [T],
+    options: Options<'a>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Options<'a> {
+    bins: Bins,
+    /// The left edge and the counts of ready-made buckets.
+    ready: Option<(f64, Numbers<'a>)>,
+    sums: Option<(f64, f64)>,
+}
+
+/// Where a [`Histogram`] puts its bucket edges.
+///
+/// A bucket includes its left edge, and the last its right edge too. Whatever the edges, every
+/// finite value is counted, and the outer buckets end at the least and the greatest.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Bins {
+    /// Edges fitted to what TensorBoard draws, for any distribution, in at most 2 kB.
+    ///
+    /// Each quantile on the Distributions tab is within 1% of the quantiles' spread of the true
+    /// one, or within the gap to the next value where that is wider. On the Histograms tab, at
+    /// most 2% of the values are drawn in the wrong one of the 30 bins.
+    #[default]
+    Auto,
+    /// This many buckets of equal width, from 1 to 100,000.
+    Uniform(usize),
+    /// PyTorch's default: edges at zero and at ±10⁻¹² × 1.1ⁿ.
+    TensorFlow,
+    /// These edges, finite and ascending. Values outside them get a bucket of their own.
+    Edges(Vec<f64>),
+}
+
+impl<'a, T: Number> Histogram<'a, T> {
+    /// A histogram of `values`, which may number up to 2³² − 1.
+    pub fn new(values: &'a (impl AsRef<[T]> + ?Sized)) -> Self {
+        Self { numbers: values.as_ref(), options: Options::default() }
+    }
+
+    /// Buckets counted elsewhere: `counts[i]` values end at `right_edges[i]`, and the first bucket
+    /// starts at `min`. There may be up to 100,000.
+    pub fn from_buckets<C: Number + 'a>(
+        min: impl Number,
+        right_edges: &'a (impl AsRef<[T]> + ?Sized),
+        counts: &'a (impl AsRef<[C]> + ?Sized),
+    ) -> Self {
+        let ready = Some((crate::number::to_f64(min), Numbers::new(counts.as_ref())));
+        Self { numbers: right_edges.as_ref(), options: Options { ready, ..Options::default() } }
+    }
+
+    /// How to choose edges. The default is [`Bins::Auto`]. Ready-made buckets keep their own.
+    #[must_use]
+    pub fn bins(mut self, bins: Bins) -> Self {
+        self.options.bins = bins;
+        self
+    }
+
+    /// The sum of the values and the sum of their squares.
+    ///
+    /// TensorBoard does not use them, but scripts may. For ready-made buckets the default is an
+    /// estimate from each bucket's middle.
+    #[must_use]
+    pub fn sums(mut self, sum: impl Number, sum_squares: impl Number) -> Self {
+        self.options.sums = Some((crate::number::to_f64(sum), crate::number::to_f64(sum_squares)));
+        self
+    }
+
+    pub(crate) fn draft(self) -> Result<Draft> {
+        draft(&Numbers::new(self.numbers), self.options)
+    }
+}
+
+impl<'a, T: Number, V: AsRef<[T]> + ?Sized> From<&'a V> for Histogram<'a, T> {
+    fn from(values: &'a V) -> Self {
+        Self::new(values)
+    }
+}
+
+fn draft(numbers: &Numbers<'_>, options: Options<'_>) -> Result<Draft> {
+    let mut advice = None;
+    let mut histogram = match options.ready {
+        Some((min, counts)) => ready::histogram(min, numbers, &counts)?,
+        None => {
+            let histogram = count(numbers, &options.bins)?;
+            let left_out = numbers.len() - histogram.num as usize;
+            if left_out > 0 {
+                let all = numbers.len();
+                advice = Some(format!(
+                    "{left_out} of {all} values are NaN or infinite, and were left out"
+                ));
+            }
+            histogram
+        }
+    };
+    if let Some(sums) = options.sums {
+        (histogram.sum, histogram.sum_squares) = sums;
+    }
+    Ok(Draft { advice, ..Draft::values(vec![Value::plain(value::Value::Histo(histogram))])? })
+}
+
+fn count(values: &Numbers<'_>, bins: &Bins) -> Result<HistogramProto> {
+    let len = values.len();
+    ensure!(len <= MAX_VALUES, "there are {len} values; expected at most {MAX_VALUES}");
+    fixed::check(bins)?;
+    Ok(if values.class().fits_f32() {
+        count_as::<f32>(values, bins)
+    } else {
+        count_as::<f64>(values, bins)
+    })
+}
+
+fn count_as<F: Float>(values: &Numbers<'_>, bins: &Bins) -> HistogramProto {
+    let moments = Moments::of::<F>(values);
+    let Moments { count, min, max, sum, sum_squares } = moments;
+    if count == 0 {
+        return HistogramProto::default();
+    }
+    let (bucket_limit, bucket) = match fixed::edges(bins, min, max) {
+        _ if min == max => (vec![max], vec![count as f64]),
+        Some(edges) => fixed::buckets(values, edges, max),
+        None => auto::buckets::<F>(values, &moments),
+    };
+    HistogramProto { min, max, num: count as f64, sum, sum_squares, bucket_limit, bucket }
+}
+
+/// The edges between `count` equal bins, computed as TensorBoard computes them.
+fn equal_edges(min: f64, max: f64, count: usize) -> impl Iterator<Item = f64> {
+    // Halving is exact, and keeps the widest ranges from overflowing.
+    let scale = if (max - min).is_finite() { 1.0 } else { 2.0 };
+    let (min, max) = (min / scale, max / scale);
+    let width = (max - min) / count as f64;
+    (1..count).map(move |index| (min + index as f64 * width).min(max) * scale)
+}

@@ -1,0 +1,195 @@
+//! A writer's settings.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::ranks::rank;
+use super::{Ranks, Run, SummaryWriter};
+use crate::error::ensure;
+use crate::pipeline::{Config, Pipeline, ROOT};
+use crate::store::{self, Store, check_run_name};
+use crate::{Error, Result, Stall, Step};
+
+/// Settings for a [`SummaryWriter`], from [`SummaryWriter::builder`].
+///
+/// ```
+/// use std::time::Duration;
+/// use tensorlog::{Ranks, Stall, SummaryWriter};
+/// # let dir = tempfile::tempdir()?;
+/// # let log_dir = dir.path().join("runs");
+///
+/// let writer = SummaryWriter::builder(log_dir)
+///     .timestamped()
+///     .ranks(Ranks::FirstOnly)
+///     .filename_suffix(".trial3")
+///     .flush_interval(Duration::from_secs(1))
+///     .buffer_bytes(256 << 20)
+///     .when_stalled(Stall::Discard)
+///     .stall_timeout(Duration::from_secs(120))
+///     .on_error(|error| eprintln!("logging: {error}"))
+///     .rotate_bytes(1 << 30)
+///     .rotate_interval(Duration::from_secs(3600))
+///     .build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Builder {
+    dir: PathBuf,
+    is_timestamped: bool,
+    ranks: Option<Ranks>,
+    purge_step: Option<Step>,
+    config: Config,
+}
+
+impl Builder {
+    pub(super) fn new(dir: &Path) -> Self {
+        let (dir, config) = (dir.to_owned(), Config::default());
+        Self { dir, is_timestamped: false, ranks: None, purge_step: None, config }
+    }
+
+    /// Logs to a new directory below the given one, named by the local time and the host, such as
+    /// `2026-03-14_09-26-53_gpu01`. If that name is taken, a number is added.
+    pub fn timestamped(mut self) -> Self {
+        self.is_timestamped = true;
+        self
+    }
+
+    /// How often accepted events are written. The default is 100 ms on a disk and 10 s in an
+    /// object store; the least is 1 ms.
+    pub fn flush_interval(mut self, interval: Duration) -> Self {
+        self.config.flush_interval = Some(interval);
+        self
+    }
+
+    /// How much memory may be held by events that are not yet written, from 4 KiB to 16 GiB. The
+    /// default of 64 MiB holds a million scalars. An empty buffer takes an event of any size.
+    pub fn buffer_bytes(mut self, bytes: usize) -> Self {
+        self.config.buffer_bytes = bytes;
+        self
+    }
+
+    /// What `add_*` does when the buffer is full and storage is failing. The default is
+    /// [`Stall::Fail`].
+    pub fn when_stalled(mut self, stall: Stall) -> Self {
+        self.config.when_stalled = stall;
+        self
+    }
+
+    /// How long one call to storage may take before storage counts as failing, as a hung network
+    /// mount does. Then `flush`, `close`, drop and the exit hook stop waiting. The default is 30 s.
+    pub fn stall_timeout(mut self, timeout: Duration) -> Self {
+        self.config.stall_timeout = timeout;
+        self
+    }
+
+    /// Receives what no call could return. The default prints it to standard error.
+    ///
+    /// That is a storage failure, once when it starts; a deleted file; events left unwritten at a
+    /// drop or at exit; and advice, with the kind [`Warning`](crate::ErrorKind::Warning).
+    ///
+    /// It usually runs on the writer's thread, and nothing is written meanwhile. It may call any
+    /// method of the writer. If it panics, the writer carries on.
+    pub fn on_error(mut self, callback: impl Fn(&Error) + Send + Sync + 'static) -> Self {
+        self.config.on_error = Arc::new(callback);
+        self
+    }
+
+    /// Added to the name of each event file: at most 128 bytes, with no slash.
+    pub fn filename_suffix(mut self, suffix: impl Into<String>) -> Self {
+        self.config.filename_suffix = suffix.into();
+        self
+    }
+
+    /// Resumes from a checkpoint: hides what earlier writers logged here at `step` or later.
+    ///
+    /// Nothing is deleted. TensorBoard's Python loader and [`read`](crate::read) hide those points
+    /// in every tag. Its default loader hides them in each tag when that tag is next logged.
+    /// Sub-runs are purged when they are first asked for.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// let checkpoint_step = 5000;
+    /// let writer = tensorlog::SummaryWriter::builder(&dir).purge_step(checkpoint_step).build()?;
+    /// writer.add_scalar("loss", 0.2, checkpoint_step)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn purge_step(mut self, step: impl Into<Step>) -> Self {
+        self.purge_step = Some(step.into());
+        self
+    }
+
+    /// Ends each file with the event that takes it to this size. By default files do not rotate.
+    ///
+    /// TensorBoard's default loader keeps every file open, so aim for hundreds of files at most.
+    pub fn rotate_bytes(mut self, bytes: u64) -> Self {
+        self.config.rotate_bytes = bytes;
+        self
+    }
+
+    /// Ends each file at the first flush after it is this old. An idle run makes no new files.
+    pub fn rotate_interval(mut self, interval: Duration) -> Self {
+        self.config.rotate_interval = interval;
+        self
+    }
+
+    /// What each process does in a multi-process job. By default ranks are ignored.
+    ///
+    /// The rank is the first that is set of `RANK` (torchrun), `OMPI_COMM_WORLD_RANK` (Open MPI),
+    /// `PMI_RANK` (MPICH, Intel MPI) and `SLURM_PROCID`. With none set, the process is alone and
+    /// logs to the directory itself.
+    pub fn ranks(mut self, ranks: Ranks) -> Self {
+        self.ranks = Some(ranks);
+        self
+    }
+
+    /// Creates the directory and an event file, and starts the writer's thread.
+    ///
+    /// # Errors
+    ///
+    /// If a setting or the launcher's rank is invalid, or the directory or file cannot be made.
+    pub fn build(self) -> Result<SummaryWriter> {
+        let Self { mut dir, is_timestamped, ranks, purge_step, mut config } = self;
+        config.purge_step = purge_step.map(Step::index).transpose()?;
+        let rank = if ranks.is_some() { rank(|name| std::env::var_os(name))? } else { None };
+        if ranks == Some(Ranks::FirstOnly) && rank.is_some_and(|rank| rank > 0) {
+            return Ok(SummaryWriter::disabled());
+        }
+
+        ensure!(!dir.as_os_str().is_empty(), "the log directory is empty; expected a path");
+        let store = store::open(&dir)?;
+        if is_timestamped {
+            dir = create_timestamped(&*store, &dir)?;
+        }
+        if let (Some(Ranks::RunPerRank), Some(rank)) = (ranks, rank) {
+            dir.push(format!("rank{rank}"));
+        }
+        check_run_name(&dir.file_name().unwrap_or_default().to_string_lossy())?;
+
+        // The program may change its working directory while the writer is open.
+        let fixed = if store.is_remote() { Ok(dir.clone()) } else { std::path::absolute(&dir) };
+        let fixed = fixed.map_err(|error| Error::io("find the log directory", &dir, error))?;
+        let pipeline = Arc::new(Pipeline::start(store, fixed, config)?);
+        let run = Run { pipeline, id: ROOT, dir: dir.into(), path: Path::new("").into() };
+        Ok(SummaryWriter { run: Some(run) })
+    }
+}
+
+fn create_timestamped(store: &dyn Store, parent: &Path) -> Result<PathBuf> {
+    let name = format!("{}_{}", chrono::Local::now().format("%Y-%m-%d_%H-%M-%S"), store::host());
+    let mut dir = parent.join(&name);
+    let mut number = 1_u64;
+    while !store.create_dir(&dir).map_err(|e| Error::io("create the log directory", &dir, e))? {
+        number += 1;
+        dir = parent.join(format!("{name}_{number}"));
+    }
+    Ok(dir)
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("log_dir", &self.dir).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,253 @@
+//! The handle that a training loop holds.
+
+mod builder;
+mod ranks;
+mod scalars;
+mod summaries;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use builder::Builder;
+pub use ranks::Ranks;
+
+use crate::draft::Draft;
+use crate::pipeline::{Label, Pipeline, ROOT, RunId};
+use crate::store::check_sub_run_path;
+use crate::{Result, Stats, Step, Tag};
+
+/// Logs one run for TensorBoard.
+///
+/// Calls check and copy their input and return; one background thread encodes and writes. Clones
+/// are cheap, share that thread, and can be used from any thread.
+///
+/// ```
+/// use tensorlog::SummaryWriter;
+/// # let dir = tempfile::tempdir()?;
+/// # let log_dir = dir.path().join("runs/exp1");
+///
+/// let writer = SummaryWriter::new(log_dir)?;
+/// for step in 0..100 {
+///     writer.add_scalar("train/loss", 1.0 / f64::from(step + 1), step)?;
+/// }
+/// writer.close()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// `Ok` from an `add_*` method means that the event was accepted. `Err` means that it was not, and
+/// the writer carries on. Each of them can fail with these [kinds](crate::ErrorKind):
+///
+/// - `InvalidInput`, with a message that names the tag. One event may take at most 1 GiB.
+/// - `Io`, if the buffer is full while storage is failing. See [`Stall`](crate::Stall).
+/// - `Closed` after [`close`](Self::close), and `Forked` in a forked child.
+///
+/// What goes wrong later, on the background thread, goes to [`Builder::on_error`].
+///
+/// # Order
+///
+/// A tag's events reach the file in the order in which they were accepted, whichever threads they
+/// came from. Nothing is promised about the order of different tags.
+///
+/// # Ending
+///
+/// Dropping the last handle does what [`close`](Self::close) does, and gives any error to
+/// `on_error`. On Unix, a writer that is still open when the process exits is flushed. A killed
+/// process loses what was accepted in the last [flush interval](Builder::flush_interval).
+#[derive(Clone)]
+pub struct SummaryWriter {
+    /// `None` if the writer is disabled.
+    run: Option<Run>,
+}
+
+#[derive(Clone)]
+struct Run {
+    pipeline: Arc<Pipeline>,
+    id: RunId,
+    /// As the user spelled it.
+    dir: Arc<Path>,
+    /// Below the root run.
+    path: Arc<Path>,
+}
+
+impl SummaryWriter {
+    /// Starts a new event file in `log_dir`, which is created if need be.
+    ///
+    /// With the `cloud` feature, `log_dir` may be an `s3://` or `gs://` URL.
+    ///
+    /// # Errors
+    ///
+    /// If the directory or the file cannot be made, or the URL is not supported.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// # let log_dir = dir.path().join("runs/exp1");
+    /// let writer = tensorlog::SummaryWriter::new(&log_dir)?;
+    /// assert!(log_dir.is_dir());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn new(log_dir: impl AsRef<Path>) -> Result<Self> {
+        Self::builder(log_dir).build()
+    }
+
+    /// Like [`new`](Self::new), with settings. [`Builder`] has an example of each.
+    pub fn builder(log_dir: impl AsRef<Path>) -> Builder {
+        Builder::new(log_dir.as_ref())
+    }
+
+    /// A writer whose every method returns `Ok` at once, without looking at its input.
+    ///
+    /// ```
+    /// let writer = tensorlog::SummaryWriter::disabled();
+    /// writer.add_scalar("loss", 0.5, 1)?;
+    /// assert_eq!(writer.stats().accepted(), 0);
+    /// # Ok::<(), tensorlog::Error>(())
+    /// ```
+    pub const fn disabled() -> Self {
+        Self { run: None }
+    }
+
+    /// Whether anything is logged. Use it to skip work that is only done for the log.
+    ///
+    /// ```
+    /// assert!(!tensorlog::SummaryWriter::disabled().is_enabled());
+    /// ```
+    pub fn is_enabled(&self) -> bool {
+        self.run.is_some()
+    }
+
+    /// The directory of this run, or `None` if the writer is disabled.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// assert_eq!(writer.log_dir(), Some(dir.path()));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn log_dir(&self) -> Option<&Path> {
+        self.run.as_ref().map(|run| &*run.dir)
+    }
+
+    /// A writer for a run in a directory below this one.
+    ///
+    /// TensorBoard draws the same tag from different runs on one chart. A sub-run shares this
+    /// writer's thread, buffer and settings, and keeps it alive. Asking again for the same name
+    /// gives the same run. There can be 65,535.
+    ///
+    /// # Errors
+    ///
+    /// If `name` would lead out of the log directory, or contains `tfevents`.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// let train = tensorlog::SummaryWriter::new(&dir)?;
+    /// let eval = train.sub_run("eval")?;
+    /// train.add_scalar("loss", 0.3, 1)?;
+    /// eval.add_scalar("loss", 0.4, 1)?;
+    /// assert_eq!(eval.log_dir(), Some(&*dir.path().join("eval")));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn sub_run(&self, name: impl AsRef<str>) -> Result<Self> {
+        let Some(run) = &self.run else { return Ok(Self::disabled()) };
+        let below = check_sub_run_path(name.as_ref())?;
+        let path = run.path.join(&below);
+        let id = run.pipeline.sub_run(&path)?;
+        let (pipeline, dir) = (run.pipeline.clone(), run.dir.join(below).into());
+        Ok(Self { run: Some(Run { pipeline, id, dir, path: path.into() }) })
+    }
+
+    /// Waits until all that has been accepted, in every run of this writer, is with the operating
+    /// system or the object store.
+    ///
+    /// A timer does this anyway. Call it before something else reads the log, or to find out
+    /// whether storage is working.
+    ///
+    /// # Errors
+    ///
+    /// If storage is failing or stalled. The events are kept and the writer goes on trying.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// writer.add_scalar("loss", 0.3, 1)?;
+    /// writer.flush()?;
+    /// assert_eq!(writer.stats().written(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn flush(&self) -> Result<()> {
+        self.run.as_ref().map_or(Ok(()), |run| run.pipeline.flush())
+    }
+
+    /// Like [`flush`](Self::flush), and then waits until the data would survive a power cut.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// writer.add_scalar("loss", 0.3, 1000)?;
+    /// writer.sync()?; // The log is now as safe as the checkpoint for step 1000.
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn sync(&self) -> Result<()> {
+        self.run.as_ref().map_or(Ok(()), |run| run.pipeline.sync())
+    }
+
+    /// Syncs, and stops this writer, its clones and its sub-runs. Calling it again gives the same
+    /// result. On a sub-run it only syncs.
+    ///
+    /// # Errors
+    ///
+    /// If any accepted event was not written; the message says how many. Failing storage gets one
+    /// last try, so to wait out an outage, call [`flush`](Self::flush) until it succeeds first.
+    ///
+    /// ```
+    /// use tensorlog::{ErrorKind, SummaryWriter};
+    /// # let dir = tempfile::tempdir()?;
+    /// let writer = SummaryWriter::new(&dir)?;
+    /// writer.close()?;
+    /// assert_eq!(writer.add_scalar("loss", 0.3, 1).unwrap_err().kind(), ErrorKind::Closed);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn close(&self) -> Result<()> {
+        match &self.run {
+            None => Ok(()),
+            Some(run) if run.id == ROOT => run.pipeline.close(),
+            Some(run) => run.pipeline.sync_unless_closed(),
+        }
+    }
+
+    /// Counts for this writer and all that shares its thread. [`Stats`] has an example.
+    ///
+    /// They are zero for a disabled writer, and for one inherited through `fork`.
+    pub fn stats(&self) -> Stats {
+        self.run.as_ref().map(|run| run.pipeline.stats()).unwrap_or_default()
+    }
+
+    /// The body of every `add_*` method but those for scalars.
+    fn add(
+        &self,
+        tag: Tag<'_>,
+        step: Step,
+        draft: impl FnOnce(&str) -> Result<Draft>,
+    ) -> Result<()> {
+        let Some(run) = &self.run else { return Ok(()) };
+        let label = run.label(&tag, step)?;
+        let draft = draft(label.tag).map_err(|error| error.for_tag(label.tag))?;
+        run.pipeline.push_draft(label, step.given_time(), draft)
+    }
+}
+
+impl Run {
+    #[inline]
+    fn label<'a>(&self, tag: &'a Tag<'_>, step: Step) -> Result<Label<'a>> {
+        let step = tag.check().and_then(|()| step.index()).map_err(|e| e.for_tag(tag.name()))?;
+        Ok(Label { run: self.id, tag: tag.name(), description: tag.description_text(), step })
+    }
+}
+
+impl fmt::Debug for SummaryWriter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SummaryWriter").field("log_dir", &self.log_dir()).finish()
+    }
+}
