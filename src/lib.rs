@@ -18,6 +18,11 @@ pub use error::{Error, ErrorKind, Result};
 pub use number::{Number, Scalar};
 pub use pipeline::{Stall, Stats, flush_all};
 pub use step::Step;
-pub use summary::{Bins, Histogram};
+#[cfg(feature = "media")]
+pub use summary::{Audio, Image, Images, Video};
+pub use summary::{
+    Bins, Embedding, Graph, HParam, HParams, Histogram, Layout, Mesh, Node, PrCurve, Status,
+    Tensor, Text,
+};
 pub use tag::Tag;
 pub use writer::{Builder, Ranks, SummaryWriter};

@@ -15,8 +15,10 @@ pub trait Sealed: Sized {
 
     fn tensorlog_f64(value: Self) -> f64;
 
-    /// The exact value of an integer.
-    fn tensorlog_i128(value: Self) -> i128;
+    /// The absolute value of an integer, exact even where `f64` is not.
+    fn tensorlog_magnitude(value: Self) -> u128 {
+        Self::tensorlog_f64(value).abs() as u128
+    }
 
     fn tensorlog_f32s(values: &[Self], out: &mut [f32])
     where
@@ -67,6 +69,14 @@ pub(crate) fn to_f64<T: Number>(value: T) -> f64 {
     T::tensorlog_f64(value)
 }
 
+pub(crate) fn magnitude<T: Number>(value: T) -> u128 {
+    T::tensorlog_magnitude(value)
+}
+
+pub(crate) fn class_of<T: Number>() -> Class {
+    T::CLASS
+}
+
 /// A number of any type, for lists that mix them.
 ///
 /// ```
@@ -81,24 +91,26 @@ pub(crate) fn to_f64<T: Number>(value: T) -> f64 {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scalar(f64);
 
-/// Implements the traits for one type, given its class and its conversion to `f64`.
+/// Implements the traits for a type, given its class, its conversion and any overrides.
 macro_rules! number {
-    ($type:ty, $class:ident, |$value:ident| $to_f64:expr, $to_i128:expr $(, $extra:item)?) => {
+    ($type:ty, $class:ident, $to_f64:expr $(, $override:item)?) => {
         impl Number for $type {}
 
         impl Sealed for $type {
             const CLASS: Class = Class::$class;
 
             #[inline]
-            fn tensorlog_f64($value: Self) -> f64 {
-                $to_f64
+            fn tensorlog_f64(value: Self) -> f64 {
+                $to_f64(value)
             }
 
-            fn tensorlog_i128($value: Self) -> i128 {
-                $to_i128
-            }
+            $($override)?
+        }
 
-            $($extra)?
+        impl From<$type> for Scalar {
+            fn from(value: $type) -> Self {
+                Self(to_f64(value))
+            }
         }
 
         impl From<&$type> for Scalar {
@@ -109,43 +121,31 @@ macro_rules! number {
     };
 }
 
-macro_rules! primitive {
-    ($type:ty, $($rest:tt)*) => {
-        number!($type, $($rest)*);
-
-        impl From<$type> for Scalar {
-            fn from(value: $type) -> Self {
-                Self(to_f64(value))
-            }
-        }
-    };
-}
-
-macro_rules! integers {
-    ($($class:ident: $($type:ty)*;)*) => {$($(
-        primitive!($type, $class, |n| n as f64, i128::try_from(n).unwrap_or(i128::MAX));
-    )*)*};
-}
-
 /// For the types that summaries read in place.
 macro_rules! borrowed {
-    ($type:ty, $class:ident) => {
-        primitive!(
-            $type,
-            $class,
-            |n| f64::from(n),
-            n as i128,
+    ($($type:ty, $class:ident;)*) => {$(
+        number!($type, $class, f64::from,
             fn tensorlog_erase(values: &[Self]) -> Numbers<'_> {
                 Numbers::$class(values)
             }
         );
-    };
+    )*};
+}
+
+macro_rules! large_integers {
+    ($($type:ty)*) => {$(
+        number!($type, LargeInteger, |value| value as f64,
+            fn tensorlog_magnitude(value: Self) -> u128 {
+                value.abs_diff(0) as u128
+            }
+        );
+    )*};
 }
 
 #[cfg(feature = "half")]
 macro_rules! halves {
     ($($type:ty)*) => {$(
-        primitive!($type, F32, |n| n.to_f64(), n.to_f64() as i128,
+        number!($type, F32, f64::from,
             fn tensorlog_f32s(values: &[Self], out: &mut [f32]) {
                 half::slice::HalfFloatSliceExt::convert_to_f32_slice(values, out);
             }
@@ -153,19 +153,26 @@ macro_rules! halves {
     )*};
 }
 
-borrowed!(f32, F32);
-borrowed!(f64, F64);
-borrowed!(u8, U8);
-integers! {
-    I16: i16;
-    SmallInteger: i8 u16;
-    I32: i32;
-    LargeInteger: u32 i64 u64 i128 u128 isize usize;
-}
-primitive!(bool, Bool, |flag| f64::from(u8::from(flag)), i128::from(flag));
-number!(Scalar, F64, |scalar| scalar.0, scalar.0 as i128);
+borrowed!(f32, F32; f64, F64; u8, U8;);
+number!(bool, Bool, f64::from);
+number!(i8, SmallInteger, f64::from);
+number!(u16, SmallInteger, f64::from);
+number!(i16, I16, f64::from);
+number!(i32, I32, f64::from);
+large_integers!(u32 i64 u64 i128 u128 isize usize);
 #[cfg(feature = "half")]
 halves!(half::f16 half::bf16);
+
+impl Number for Scalar {}
+
+impl Sealed for Scalar {
+    const CLASS: Class = Class::F64;
+
+    #[inline]
+    fn tensorlog_f64(value: Self) -> f64 {
+        value.0
+    }
+}
 
 impl<T: Number> Number for &T {}
 
@@ -177,7 +184,7 @@ impl<T: Number> Sealed for &T {
         T::tensorlog_f64(*value)
     }
 
-    fn tensorlog_i128(value: Self) -> i128 {
-        T::tensorlog_i128(*value)
+    fn tensorlog_magnitude(value: Self) -> u128 {
+        T::tensorlog_magnitude(*value)
     }
 }

@@ -1,10 +1,9 @@
 //! A borrowed slice of numbers with its type erased, so that summaries need not be generic.
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Class, Number};
+use super::{Class, Number, magnitude, to_f64};
 
 /// How many values are converted at a time: few enough to stay in the fastest cache.
 pub(crate) const CHUNK: usize = 2048;
@@ -21,7 +20,7 @@ pub enum Numbers<'a> {
 pub trait Source: Send + Sync {
     fn len(&self) -> usize;
     fn class(&self) -> Class;
-    fn integer(&self, index: usize) -> i128;
+    fn integer(&self, index: usize) -> Option<i64>;
     fn copy_f32(&self, start: usize, out: &mut [f32]);
     fn copy_f64(&self, start: usize, out: &mut [f64]);
 }
@@ -35,8 +34,9 @@ impl<T: Number> Source for &[T] {
         T::CLASS
     }
 
-    fn integer(&self, index: usize) -> i128 {
-        T::tensorlog_i128(self[index])
+    fn integer(&self, index: usize) -> Option<i64> {
+        let magnitude = i128::try_from(magnitude(self[index])).ok()?;
+        i64::try_from(if to_f64(self[index]) < 0.0 { -magnitude } else { magnitude }).ok()
     }
 
     fn copy_f32(&self, start: usize, out: &mut [f32]) {
@@ -45,7 +45,7 @@ impl<T: Number> Source for &[T] {
 
     fn copy_f64(&self, start: usize, out: &mut [f64]) {
         for (out, &value) in out.iter_mut().zip(&self[start..]) {
-            *out = T::tensorlog_f64(value);
+            *out = to_f64(value);
         }
     }
 }
@@ -76,8 +76,8 @@ impl<'a> Numbers<'a> {
         self.source().class()
     }
 
-    /// The exact values of a slice of integers.
-    pub(crate) fn integers(&self) -> impl Iterator<Item = i128> {
+    /// The exact values of a slice of integers, with `None` for any that does not fit.
+    pub(crate) fn integers(&self) -> impl Iterator<Item = Option<i64>> {
         (0..self.len()).map(|index| self.source().integer(index))
     }
 
@@ -85,7 +85,7 @@ impl<'a> Numbers<'a> {
     pub(crate) fn f32_chunks(&self, visit: impl FnMut(&[f32])) {
         match self {
             Self::F32(values) => values.chunks(CHUNK).for_each(visit),
-            _ => convert(0..self.len(), |start, out| self.source().copy_f32(start, out), visit),
+            _ => convert(self.len(), |start, out| self.source().copy_f32(start, out), visit),
         }
     }
 
@@ -93,7 +93,7 @@ impl<'a> Numbers<'a> {
     pub(crate) fn f64_chunks(&self, visit: impl FnMut(&[f64])) {
         match self {
             Self::F64(values) => values.chunks(CHUNK).for_each(visit),
-            _ => convert(0..self.len(), |start, out| self.source().copy_f64(start, out), visit),
+            _ => convert(self.len(), |start, out| self.source().copy_f64(start, out), visit),
         }
     }
 
@@ -111,13 +111,13 @@ impl<'a> Numbers<'a> {
 }
 
 fn convert<F: Copy + Default>(
-    range: Range<usize>,
+    len: usize,
     copy: impl Fn(usize, &mut [F]),
     mut visit: impl FnMut(&[F]),
 ) {
     let mut buffer = [F::default(); CHUNK];
-    for start in range.clone().step_by(CHUNK) {
-        let chunk = &mut buffer[..CHUNK.min(range.end - start)];
+    for start in (0..len).step_by(CHUNK) {
+        let chunk = &mut buffer[..CHUNK.min(len - start)];
         copy(start, chunk);
         visit(chunk);
     }

@@ -1,5 +1,38 @@
 //! One file for each kind of data: values in, a draft out. Nothing here does I/O or uses threads.
 
+#[cfg(feature = "media")]
+mod audio;
+mod embedding;
+pub(crate) mod encoded;
+mod graph;
 mod histogram;
+pub(crate) mod hparams;
+#[cfg(feature = "media")]
+mod image;
+#[cfg(feature = "media")]
+mod images;
+mod labels;
+pub(crate) mod layout;
+mod mesh;
+mod pr_curve;
+mod projector_config;
+#[cfg(feature = "media")]
+mod raster;
+mod shape;
+mod tensor;
+mod text;
+#[cfg(feature = "media")]
+mod video;
 
+#[cfg(feature = "media")]
+pub use {audio::Audio, image::Image, images::Images, video::Video};
+
+pub use embedding::Embedding;
+pub use graph::{Graph, Node};
 pub use histogram::{Bins, Histogram};
+pub use hparams::{HParam, HParams, Status};
+pub use layout::Layout;
+pub use mesh::Mesh;
+pub use pr_curve::PrCurve;
+pub use tensor::Tensor;
+pub use text::Text;

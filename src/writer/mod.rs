@@ -12,7 +12,6 @@ use std::sync::Arc;
 pub use builder::Builder;
 pub use ranks::Ranks;
 
-use crate::draft::Draft;
 use crate::pipeline::{Label, Pipeline, ROOT, RunId};
 use crate::store::check_sub_run_path;
 use crate::{Result, Stats, Step, Tag};
@@ -222,19 +221,6 @@ impl SummaryWriter {
     /// They are zero for a disabled writer, and for one inherited through `fork`.
     pub fn stats(&self) -> Stats {
         self.run.as_ref().map(|run| run.pipeline.stats()).unwrap_or_default()
-    }
-
-    /// The body of every `add_*` method but those for scalars.
-    fn add(
-        &self,
-        tag: Tag<'_>,
-        step: Step,
-        draft: impl FnOnce(&str) -> Result<Draft>,
-    ) -> Result<()> {
-        let Some(run) = &self.run else { return Ok(()) };
-        let label = run.label(&tag, step)?;
-        let draft = draft(label.tag).map_err(|error| error.for_tag(label.tag))?;
-        run.pipeline.push_draft(label, step.given_time(), draft)
     }
 }
 

@@ -1,0 +1,189 @@
+//! Vectors with labels and pictures, for the Projector dashboard. They go in files of their own.
+
+use std::fmt::Display;
+
+use super::labels::Labels;
+use super::projector_config::Entry;
+use super::shape;
+use crate::draft::{Content, Draft, check_event_bytes};
+use crate::error::{Quoted, ensure};
+use crate::number::Numbers;
+use crate::{Number, Result};
+#[cfg(feature = "media")]
+use {super::raster::Size, crate::Images};
+
+/// About what one value takes as text, which is what counts against the buffer.
+const TEXT_BYTES_PER_VALUE: usize = 12;
+/// The largest sprite sheet that the projector loads.
+#[cfg(feature = "media")]
+const MAX_SHEET_PIXELS: usize = 8192;
+
+/// Points for [`add_embedding`](crate::SummaryWriter::add_embedding), stored as `f32`.
+///
+/// The projector's label files cannot quote, so a tab or line break in a label becomes a space, and
+/// a blank label becomes `(empty)`. It shows the first 100,000 points.
+///
+/// ```
+/// use tensorlog::{Embedding, SummaryWriter};
+/// # let dir = tempfile::tempdir()?;
+/// let writer = SummaryWriter::new(&dir)?;
+///
+/// let vectors = [0.1, 0.9, 0.2, 0.8, 0.9, 0.1];
+/// let words = Embedding::new(&vectors, [3, 2])
+///     .labels(&["cat", "dog", "car"])
+///     .column("count", &[120, 98, 311]);
+/// writer.add_embedding("words", words, 1)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Embedding<'a> {
+    vectors: Numbers<'a>,
+    shape: [usize; 2],
+    columns: Vec<(&'a str, Labels<'a>)>,
+    #[cfg(feature = "media")]
+    sprites: Option<Images<'a>>,
+}
+
+/// Makes a sprite sheet's PNG, and gives the width and height of one sprite.
+type Sheet = Box<dyn FnOnce() -> Result<(Vec<u8>, [usize; 2])> + Send>;
+
+impl<'a> Embedding<'a> {
+    /// Vectors of the shape `[points, dimensions]`.
+    pub fn new(vectors: &'a [impl Number], shape: [usize; 2]) -> Self {
+        Self {
+            vectors: Numbers::new(vectors),
+            shape,
+            columns: Vec::new(),
+            #[cfg(feature = "media")]
+            sprites: None,
+        }
+    }
+
+    /// One label for each point: the [column](Self::column) named `label`.
+    pub fn labels(self, labels: &'a [impl Display + Sync]) -> Self {
+        self.column("label", labels)
+    }
+
+    /// A column that points can be labelled, coloured and searched by, with one value for each.
+    pub fn column(mut self, name: &'a str, values: &'a [impl Display + Sync]) -> Self {
+        self.columns.push((name, Labels::new(values)));
+        self
+    }
+
+    /// One small picture for each point. Laid out as a square, they must fit 8,192 pixels a side.
+    ///
+    /// ```
+    /// use tensorlog::{Embedding, Images, SummaryWriter};
+    /// # let dir = tempfile::tempdir()?;
+    /// let (vectors, pixels) = ([0.1, 0.9, 0.8, 0.2], [255_u8; 2 * 8 * 8]);
+    /// let points = Embedding::new(&vectors, [2, 2]).sprites(Images::nchw(&pixels, [2, 1, 8, 8]));
+    /// SummaryWriter::new(&dir)?.add_embedding("digits", points, 1)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[cfg(feature = "media")]
+    pub fn sprites(self, sprites: Images<'a>) -> Self {
+        Self { sprites: Some(sprites), ..self }
+    }
+
+    pub(crate) fn draft(self, tag: &str, step: i64) -> Result<Draft> {
+        let (shape, len) = (self.shape, self.vectors.len());
+        ensure!(!shape.contains(&0), "the shape {shape:?} is empty; expected at least one value");
+        shape::check_len(len, &shape)?;
+        check_event_bytes(len.saturating_mul(size_of::<f32>()))?;
+        let labels = self.label_table()?;
+        let sheet = self.sheet()?;
+        let vectors = self.vectors.to_f32s();
+
+        let extra_bytes =
+            labels.as_ref().map_or(0, String::len) + sheet.as_ref().map_or(0, |(bytes, _)| *bytes);
+        let mut entry = Entry::new(tag, step, shape);
+        Ok(Draft::deferred(len * TEXT_BYTES_PER_VALUE + extra_bytes, move || {
+            entry.add_vectors(vector_table(&vectors, shape[1]));
+            if let Some(labels) = labels {
+                entry.add_labels(labels);
+            }
+            if let Some((_, sheet)) = sheet {
+                let (png, sprite_size) = sheet()?;
+                entry.add_sprites(png, sprite_size);
+            }
+            Ok(Content::Files(entry.into_files()))
+        }))
+    }
+
+    fn label_table(&self) -> Result<Option<String>> {
+        let points = self.shape[0];
+        for (name, labels) in &self.columns {
+            ensure!(
+                labels.len() == points,
+                "column {} has {} labels; expected one for each of {points} points",
+                Quoted(name),
+                labels.len()
+            );
+        }
+        let mut table = String::new();
+        // The projector takes the first line for a header exactly when it holds a tab.
+        if self.columns.len() > 1 {
+            push_row(&mut table, self.columns.iter().map(|(name, _)| cell(name)));
+        }
+        for point in 0..points {
+            push_row(&mut table, self.columns.iter().map(|(_, labels)| cell(&labels.get(point))));
+        }
+        Ok((!self.columns.is_empty()).then_some(table))
+    }
+
+    /// The sheet, if any, and the bytes that it holds until it is made.
+    #[cfg(feature = "media")]
+    fn sheet(&self) -> Result<Option<(usize, Sheet)>> {
+        let Some(sprites) = &self.sprites else { return Ok(None) };
+        let ((count, size), points) = (sprites.pixels.check()?, self.shape[0]);
+        ensure!(
+            count == points,
+            "there are {count} sprites; expected one for each of {points} points"
+        );
+        // The projector assumes as many sprites down as across.
+        let across = (count - 1).isqrt() + 1;
+        let sheet = Size { height: across * size.height, width: across * size.width, ..size };
+        ensure!(
+            sheet.height.max(sheet.width) <= MAX_SHEET_PIXELS,
+            "the sprites need a sheet of {} by {} pixels; expected at most {MAX_SHEET_PIXELS} a side",
+            sheet.width,
+            sheet.height
+        );
+        let frames = sprites.pixels.frames()?;
+        let bytes = frames.bytes();
+        let make = move || Ok((frames.tile(sheet, across, 0).png()?, [size.width, size.height]));
+        Ok(Some((bytes, Box::new(make))))
+    }
+
+    #[cfg(not(feature = "media"))]
+    fn sheet(&self) -> Result<Option<(usize, Sheet)>> {
+        Ok(None)
+    }
+}
+
+/// Text rather than raw floats, which TensorBoard fails on whenever they happen to be valid UTF-8.
+fn vector_table(vectors: &[f32], dimensions: usize) -> String {
+    let mut table = String::with_capacity(vectors.len() * TEXT_BYTES_PER_VALUE);
+    for vector in vectors.chunks(dimensions) {
+        push_row(&mut table, vector.iter().map(|value| format!("{value:?}")));
+    }
+    table
+}
+
+fn push_row(table: &mut String, cells: impl Iterator<Item = String>) {
+    for (index, cell) in cells.enumerate() {
+        table.push_str(if index == 0 { "" } else { "\t" });
+        table.push_str(&cell);
+    }
+    table.push('\n');
+}
+
+/// The projector skips blank lines, which would shift every later label.
+fn cell(label: &str) -> String {
+    let label = label.replace(
+        |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}'),
+        " ",
+    );
+    if label.trim().is_empty() { "(empty)".to_owned() } else { label }
+}

@@ -1,0 +1,169 @@
+//! Precision against recall, for the PR Curves dashboard.
+
+use prost::Message;
+
+use crate::draft::Draft;
+use crate::error::ensure;
+use crate::number::Numbers;
+use crate::proto::{PrCurvePluginData, TensorProto};
+use crate::{Number, Result};
+
+const MAX_THRESHOLDS: usize = 100_000;
+
+/// A binary classifier's results, for [`add_pr_curve`](crate::SummaryWriter::add_pr_curve).
+///
+/// Thresholds are evenly spaced from 0 to 1, and a score at or above one counts as positive.
+///
+/// ```
+/// use tensorlog::{PrCurve, SummaryWriter};
+/// # let dir = tempfile::tempdir()?;
+/// let writer = SummaryWriter::new(&dir)?;
+///
+/// let (labels, scores) = ([true, false, true], [0.9, 0.6, 0.4]);
+/// writer.add_pr_curve("cats", PrCurve::new(&labels, &scores), 1)?;
+/// writer.add_pr_curve("dogs", PrCurve::new(&labels, &scores).weights(&[1, 5, 1]).thresholds(11), 1)?;
+///
+/// // The same as the first, at the thresholds 0, 0.5 and 1.
+/// let counted = PrCurve::from_counts(&[2, 1, 0], &[1, 1, 0], &[0, 0, 1], &[0, 1, 2]);
+/// writer.add_pr_curve("counted", counted, 1)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PrCurve<'a> {
+    source: Source<'a>,
+    weights: Option<Numbers<'a>>,
+    thresholds: usize,
+}
+
+#[derive(Clone, Debug)]
+enum Source<'a> {
+    Scores(&'a [bool], Numbers<'a>),
+    Counts([Numbers<'a>; 4]),
+}
+
+/// True and false positives, then true and false negatives, at each threshold.
+type Counts = [Vec<f64>; 4];
+
+impl<'a> PrCurve<'a> {
+    /// From each example's true label and its score, a probability from 0 to 1.
+    pub fn new(labels: &'a [bool], scores: &'a [impl Number]) -> Self {
+        Self::of(Source::Scores(labels, Numbers::new(scores)))
+    }
+
+    /// From counts made elsewhere, one for each threshold.
+    pub fn from_counts<T: Number>(
+        true_positives: &'a [T],
+        false_positives: &'a [T],
+        true_negatives: &'a [T],
+        false_negatives: &'a [T],
+    ) -> Self {
+        let counts = [true_positives, false_positives, true_negatives, false_negatives];
+        Self::of(Source::Counts(counts.map(Numbers::new)))
+    }
+
+    fn of(source: Source<'a>) -> Self {
+        Self { source, weights: None, thresholds: 127 }
+    }
+
+    /// How much each example counts. The default is 1. Ready-made counts ignore this.
+    pub fn weights(self, weights: &'a [impl Number]) -> Self {
+        Self { weights: Some(Numbers::new(weights)), ..self }
+    }
+
+    /// How many thresholds, from 2 to 100,000. The default is 127, as in PyTorch. Ready-made counts
+    /// ignore this.
+    pub fn thresholds(self, thresholds: usize) -> Self {
+        Self { thresholds, ..self }
+    }
+
+    pub(crate) fn draft(self) -> Result<Draft> {
+        let counts = match &self.source {
+            Source::Scores(labels, scores) => self.count(labels, scores)?,
+            Source::Counts(counts) => check_counts(counts)?,
+        };
+        let [true_positives, false_positives, _, false_negatives] = &counts;
+        let share = |rest: &[f64]| -> Vec<f64> {
+            let ratio =
+                |(&hits, &rest): (&f64, &f64)| if hits > 0.0 { hits / (hits + rest) } else { 0.0 };
+            true_positives.iter().zip(rest).map(ratio).collect()
+        };
+        let (precision, recall) = (share(false_positives), share(false_negatives));
+        let thresholds = precision.len();
+        let rows =
+            counts.iter().chain([&precision, &recall]).flatten().map(|&number| number as f32);
+        let content = PrCurvePluginData { num_thresholds: thresholds as u32 }.encode_to_vec();
+        Draft::values(vec![
+            TensorProto::floats(&[6, thresholds], rows).for_plugin("pr_curves", content),
+        ])
+    }
+
+    fn count(&self, labels: &[bool], scores: &Numbers<'_>) -> Result<Counts> {
+        let (len, thresholds) = (labels.len(), self.thresholds);
+        check_thresholds(thresholds)?;
+        ensure!(
+            scores.len() == len,
+            "there are {} scores; expected one for each of {len} labels",
+            scores.len()
+        );
+        let weights =
+            self.weights.as_ref().map(|weights| amounts("weight", weights, len)).transpose()?;
+
+        let (mut positives, mut negatives) = (vec![0.0; thresholds], vec![0.0; thresholds]);
+        let is_single = scores.class().fits_f32();
+        for (index, (score, &label)) in scores.to_f64s().into_iter().zip(labels).enumerate() {
+            ensure!(
+                (0.0..=1.0).contains(&score),
+                "score {index} is {score}; expected a probability from 0 to 1"
+            );
+            let place = score * (thresholds - 1) as f64;
+            // In the score's own precision, or 0.7_f32 would fall just short of the threshold 0.7.
+            let last_passed = if is_single { place as f32 as usize } else { place as usize };
+            let bins = if label { &mut positives } else { &mut negatives };
+            bins[last_passed] += weights.as_ref().map_or(1.0, |weights| weights[index]);
+        }
+        let ([true_positives, false_negatives], [false_positives, true_negatives]) =
+            (split_at_each(positives), split_at_each(negatives));
+        Ok([true_positives, false_positives, true_negatives, false_negatives])
+    }
+}
+
+/// For each bin, the total from that bin on, and the total before it.
+fn split_at_each(mut bins: Vec<f64>) -> [Vec<f64>; 2] {
+    for index in (1..bins.len()).rev() {
+        bins[index - 1] += bins[index];
+    }
+    let before = bins.iter().map(|from| bins[0] - from).collect();
+    [bins, before]
+}
+
+fn check_counts([tp, fp, tn, fn_]: &[Numbers<'_>; 4]) -> Result<Counts> {
+    let len = tp.len();
+    check_thresholds(len)?;
+    Ok([
+        amounts("true-positive count", tp, len)?,
+        amounts("false-positive count", fp, len)?,
+        amounts("true-negative count", tn, len)?,
+        amounts("false-negative count", fn_, len)?,
+    ])
+}
+
+fn check_thresholds(count: usize) -> Result<()> {
+    ensure!(
+        (2..=MAX_THRESHOLDS).contains(&count),
+        "there are {count} thresholds; expected 2 to {MAX_THRESHOLDS}"
+    );
+    Ok(())
+}
+
+fn amounts(name: &str, numbers: &Numbers<'_>, len: usize) -> Result<Vec<f64>> {
+    ensure!(numbers.len() == len, "there are {} {name}s; expected {len}", numbers.len());
+    let amounts = numbers.to_f64s();
+    for (index, amount) in amounts.iter().enumerate() {
+        ensure!(
+            (0.0..=f64::MAX).contains(amount),
+            "{name} {index} is {amount}; expected a finite number, 0 or more"
+        );
+    }
+    Ok(amounts)
+}

@@ -1,0 +1,123 @@
+//! The file that lists a run's embeddings, in protobuf's text format.
+//!
+//! One config that does not parse breaks the projector for every run, so all of the user's text is
+//! escaped, none of it reaches a path, and the config is replaced only after the files it names.
+
+use std::path::PathBuf;
+
+use crate::draft::SideFile;
+
+/// One embedding: its files, and its block in the config.
+pub(super) struct Entry {
+    dir: String,
+    block: String,
+    files: Vec<SideFile>,
+}
+
+impl Entry {
+    pub(super) fn new(tag: &str, step: i64, [points, dimensions]: [usize; 2]) -> Self {
+        // The letters are for people, and the hash keeps tags apart. Capitals cannot spell the
+        // word that would make TensorBoard take the folder for an event file.
+        let letters: String = tag.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
+        let letters = letters.replace("tfevents", "TFEVENTS");
+        let hash = xxhash_rust::xxh3::xxh3_64(tag.as_bytes());
+        let name = quoted(&format!("{tag}:{step:05}"));
+        Self {
+            dir: format!("projector/{letters}_{hash:016x}/{step:05}"),
+            block: format!(
+                "embeddings {{\n  tensor_name: {name}\n  tensor_shape: {points}\n  tensor_shape: {dimensions}\n"
+            ),
+            files: Vec::new(),
+        }
+    }
+
+    pub(super) fn add_vectors(&mut self, table: String) {
+        let path = self.add_file("tensors.tsv", table.into_bytes());
+        self.block += &format!("  tensor_path: {path}\n");
+    }
+
+    pub(super) fn add_labels(&mut self, table: String) {
+        let path = self.add_file("metadata.tsv", table.into_bytes());
+        self.block += &format!("  metadata_path: {path}\n");
+    }
+
+    pub(super) fn add_sprites(&mut self, png: Vec<u8>, [width, height]: [usize; 2]) {
+        let path = self.add_file("sprite.png", png);
+        self.block += &format!(
+            "  sprite {{ image_path: {path} single_image_dim: {width} single_image_dim: {height} }}\n"
+        );
+    }
+
+    fn add_file(&mut self, name: &str, bytes: Vec<u8>) -> String {
+        let path = format!("{}/{name}", self.dir);
+        self.files.push(SideFile { path: PathBuf::from(&path), bytes, merge: None });
+        quoted(&path)
+    }
+
+    pub(super) fn into_files(mut self) -> Vec<SideFile> {
+        let bytes = (self.block + "}\n").into_bytes();
+        self.files.push(SideFile {
+            path: "projector_config.pbtxt".into(),
+            bytes,
+            merge: Some(merge),
+        });
+        self.files
+    }
+}
+
+/// Escapes all but plain ASCII, so that no parser and no line splitting can misread it.
+fn quoted(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}
+
+/// The old config with the new block at its end, and without any old block of the same name.
+///
+/// Blocks are known by the layout that both this crate and PyTorch write: from a line that starts
+/// with `embeddings` to a line that is just `}`. Whatever else the file holds is kept.
+fn merge(old: &[u8], new: &[u8]) -> Vec<u8> {
+    let lines = |text| <[u8]>::split_inclusive(text, |&byte| byte == b'\n');
+    let name_line = lines(new).nth(1).unwrap_or_default().trim_ascii();
+    let mut merged = Vec::with_capacity(old.len() + new.len() + 1);
+    let (mut block_start, mut is_replaced) = (None, false);
+    for line in lines(old) {
+        if line.starts_with(b"embeddings") {
+            (block_start, is_replaced) = (Some(merged.len()), false);
+        }
+        is_replaced |= line.trim_ascii() == name_line;
+        merged.extend_from_slice(line);
+        if line.trim_ascii_end() == b"}"
+            && let Some(start) = block_start.take()
+            && is_replaced
+        {
+            merged.truncate(start);
+        }
+    }
+    if merged.last().is_some_and(|&byte| byte != b'\n') {
+        merged.push(b'\n');
+    }
+    [merged, new.to_vec()].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_replaces_its_namesake_and_nothing_else() {
+        let block = |tag, points| Entry::new(tag, 2, [points, 1]).into_files().remove(0).bytes;
+        let foreign =
+            "embeddings {\r\n  tensor_name: \"w:00001\"\r\n  sprite {\r\n  }\r\n}\r\n# note";
+        let namesake = "embeddings {\r\n  tensor_name: \"w:00002\"\r\n}\r\n";
+
+        let config = merge(format!("{namesake}{foreign}").as_bytes(), &block("w", 5));
+        let config = merge(&merge(&config, &block("w\n}", 6)), &block("w", 7));
+        assert_eq!(
+            config,
+            [format!("{foreign}\n").into_bytes(), block("w\n}", 6), block("w", 7)].concat()
+        );
+    }
+}

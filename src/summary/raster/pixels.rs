@@ -1,0 +1,196 @@
+//! From the user's numbers to bytes.
+
+use std::ops::RangeInclusive;
+
+use multiversion::multiversion;
+
+use super::{Raster, Size};
+use crate::draft::check_event_bytes;
+use crate::error::ensure;
+use crate::number::{Class, Numbers, to_f64};
+use crate::summary::shape;
+use crate::{Number, Result};
+
+/// The order of a picture's dimensions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::summary) enum Order {
+    Chw,
+    Hwc,
+}
+
+/// Which values are black and which are white.
+#[derive(Clone, Copy, Debug)]
+enum Scale {
+    OfType,
+    Given(f64, f64),
+    OfValues,
+}
+
+/// Borrowed pictures of one size, not yet checked.
+#[derive(Clone, Debug)]
+pub(in crate::summary) struct Pixels<'a> {
+    numbers: Numbers<'a>,
+    order: Order,
+    /// The number of pictures, then their dimensions in `order`.
+    shape: [usize; 4],
+    scale: Scale,
+}
+
+/// Pictures of one size as bytes, still in the user's order.
+pub(in crate::summary) struct Frames {
+    bytes: Vec<u8>,
+    order: Order,
+    pub(in crate::summary) size: Size,
+}
+
+impl<'a> Pixels<'a> {
+    pub(in crate::summary) fn new(
+        values: &'a [impl Number],
+        order: Order,
+        shape: [usize; 4],
+    ) -> Self {
+        Self { numbers: Numbers::new(values), order, shape, scale: Scale::OfType }
+    }
+
+    pub(in crate::summary) fn set_range(&mut self, range: RangeInclusive<impl Number>) {
+        self.scale = Scale::Given(to_f64(range.start()), to_f64(range.end()));
+    }
+
+    pub(in crate::summary) fn normalize(&mut self) {
+        self.scale = Scale::OfValues;
+    }
+
+    /// The number of pictures and their size.
+    pub(in crate::summary) fn check(&self) -> Result<(usize, Size)> {
+        let (count, size) = match (self.order, self.shape) {
+            (Order::Chw, [count, channels, height, width])
+            | (Order::Hwc, [count, height, width, channels]) => {
+                (count, Size { height, width, channels })
+            }
+        };
+        let shape = &self.shape[usize::from(count == 1)..];
+        let order = if self.order == Order::Chw {
+            "channels, height, width"
+        } else {
+            "height, width, channels"
+        };
+        ensure!(
+            (1..=4).contains(&size.channels),
+            "the shape {shape:?} has {} channels, read as {order}; expected 1 to 4",
+            size.channels
+        );
+        ensure!(!shape.contains(&0), "the shape {shape:?} is empty; expected at least one pixel");
+        shape::check_len(self.numbers.len(), shape)?;
+        check_event_bytes(self.numbers.len())?;
+        Ok((count, size))
+    }
+
+    pub(in crate::summary) fn frames(&self) -> Result<Frames> {
+        let (_, size) = self.check()?;
+        let (black, white) = self.black_and_white()?;
+        let mut bytes = Vec::with_capacity(self.numbers.len());
+        // Halved, so that the widest ranges do not overflow.
+        let gain = 127.5 / (white / 2.0 - black / 2.0);
+        let suits_f32 = self.numbers.class().fits_f32() && (1e-30..1e30).contains(&gain);
+        match self.numbers {
+            Numbers::U8(values) if (black, white) == (0.0, 255.0) => {
+                bytes.extend_from_slice(values)
+            }
+            _ if suits_f32 => self
+                .numbers
+                .f32_chunks(|chunk| quantize(chunk, black as f32, gain as f32, &mut bytes)),
+            _ => self.numbers.f64_chunks(|chunk| {
+                bytes.extend(
+                    chunk.iter().map(|value| to_byte((value * gain - black * gain) as f32)),
+                );
+            }),
+        }
+        Ok(Frames { bytes, order: self.order, size })
+    }
+
+    fn black_and_white(&self) -> Result<(f64, f64)> {
+        Ok(match self.scale {
+            Scale::OfType
+                if matches!(self.numbers.class(), Class::F32 | Class::F64 | Class::Bool) =>
+            {
+                (0.0, 1.0)
+            }
+            Scale::OfType => (0.0, 255.0),
+            Scale::Given(black, white) => {
+                ensure!(
+                    black.is_finite() && white.is_finite() && black < white,
+                    "the range is {black}..={white}; expected finite ends, the lower first"
+                );
+                (black, white)
+            }
+            Scale::OfValues => {
+                let (mut black, mut white) = (f64::INFINITY, f64::NEG_INFINITY);
+                self.numbers.f64_chunks(|chunk| {
+                    for &value in chunk.iter().filter(|value| value.is_finite()) {
+                        (black, white) = (black.min(value), white.max(value));
+                    }
+                });
+                (black, white)
+            }
+        })
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn quantize(values: &[f32], black: f32, gain: f32, out: &mut Vec<u8>) {
+    let start = out.len();
+    out.resize(start + values.len(), 0);
+    for (byte, value) in out[start..].iter_mut().zip(values) {
+        *byte = to_byte((value - black) * gain);
+    }
+}
+
+/// Clamps and rounds; NaN gives 0. Unlike a cast, this vectorises well.
+#[inline(always)]
+fn to_byte(level: f32) -> u8 {
+    // At this size a float's last bit is worth one, so adding it leaves the integer in the low bits.
+    const ROUNDER: f32 = (1 << 23) as f32;
+    let level = if level > 0.0 { level } else { 0.0 };
+    let level = if level < 255.0 { level } else { 255.0 };
+    (level + ROUNDER).to_bits() as u8
+}
+
+impl Frames {
+    pub(in crate::summary) fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub(in crate::summary) fn rasters(&self) -> impl Iterator<Item = Raster> {
+        self.bytes
+            .chunks(self.size.bytes())
+            .map(|frame| Self { bytes: frame.to_vec(), ..*self }.into_raster())
+    }
+
+    /// There must be just one picture.
+    pub(in crate::summary) fn into_raster(self) -> Raster {
+        let Self { bytes, order, size } = self;
+        if order == Order::Hwc {
+            return Raster { size, bytes };
+        }
+        let mut interleaved = vec![0; bytes.len()];
+        for (channel, plane) in bytes.chunks(size.height * size.width).enumerate() {
+            let places = interleaved[channel..].iter_mut().step_by(size.channels);
+            places.zip(plane).for_each(|(place, &byte)| *place = byte);
+        }
+        Raster { size, bytes: interleaved }
+    }
+
+    /// The pictures in rows of `columns`, `gap` pixels apart, on a sheet that is otherwise zero.
+    pub(in crate::summary) fn tile(&self, sheet: Size, columns: usize, gap: usize) -> Raster {
+        let Size { height, width, channels } = self.size;
+        let mut bytes = vec![0; sheet.bytes()];
+        for (index, raster) in self.rasters().enumerate() {
+            let (top, left) = (index / columns * (height + gap), index % columns * (width + gap));
+            for (y, row) in raster.bytes.chunks(width * channels).enumerate() {
+                bytes[((top + y) * sheet.width + left) * channels..][..row.len()]
+                    .copy_from_slice(row);
+            }
+        }
+        Raster { size: sheet, bytes }
+    }
+}

@@ -1,0 +1,58 @@
+"""Histograms of awkward distributions, judged by TensorBoard's own quantiles."""
+
+import numpy as np
+import pytest
+from programs import Driver
+
+COUNT = 200_000
+random = np.random.default_rng(0)
+DISTRIBUTIONS = {
+    "normal": random.normal(size=COUNT),
+    "outlier": np.append(random.normal(size=COUNT), 1000),
+    "log-normal": random.lognormal(sigma=2, size=COUNT),
+    "cauchy": random.standard_cauchy(size=COUNT),
+    "relu": np.maximum(random.normal(size=COUNT), 0),
+    "narrow": 1 + random.normal(scale=0.001, size=COUNT),
+    "flat": random.uniform(100, 101, size=1000),
+}
+SMALL = {
+    "empty": ([], []),
+    "diverged": ([np.nan, np.nan], []),
+    "equal": ([5, 5, 5, 5], [[5, 5, 4]]),
+}
+
+
+@pytest.fixture(scope="module")
+def log_dir(tmp_path_factory):
+    root = tmp_path_factory.mktemp("histograms")
+    inputs = DISTRIBUTIONS | {name: values for name, (values, _) in SMALL.items()}
+    with Driver(root / "logs") as driver:
+        for name, values in inputs.items():
+            np.asarray(values, dtype="<f4").tofile(root / "values")
+            driver.call("histogram", tag=name, file=str(root / "values"))
+    (warning,) = driver.reports
+    assert "diverged" in warning and "2 of 2 values" in warning
+    return root / "logs"
+
+
+def test_both_pictures_are_right(serve, log_dir):
+    board = serve(log_dir)
+    for name, (_, rows) in SMALL.items():
+        assert board.histograms(".", name) == [(0, rows)]
+
+    for name, values in DISTRIBUTIONS.items():
+        values = values.astype(np.float32).astype(float)
+        ((_, _, served),) = board.get("distributions/distributions", run=".", tag=name)
+        basis_points, drawn = np.array(served)[1:-1].T
+        true = np.quantile(values, basis_points / 10_000)
+        assert np.abs(drawn - true).max() <= 0.01 * (true[-1] - true[0]), name
+
+        ((_, rows),) = board.histograms(".", name)
+        left, right, count = np.array(rows).T
+        assert (left[0], right[-1], count.sum()) == (values.min(), values.max(), len(values))
+        true_bins, edges = np.histogram(values, 30)
+        # The browser spreads each bucket evenly between its edges.
+        width = np.maximum(right - left, 1e-300)
+        below = [(count * np.clip((edge - left) / width, 0, 1)).sum() for edge in edges[1:-1]]
+        drawn_bins = np.diff([0, *below, len(values)])
+        assert np.abs(drawn_bins - true_bins).sum() / 2 <= 0.02 * len(values), name
