@@ -1,1 +1,57 @@
-//! Reads log directories back.
+//! Reads runs back: every value, from any tool's logs, cut off at any byte.
+//!
+//! A [`LogDir`] holds [`Run`]s. A run streams [`Event`]s, each a tag, a step, a wall time and a
+//! typed [`Value`].
+//!
+//! ```
+//! use tensorlog::read::{LogDir, Value};
+//! # let dir = tempfile::tempdir()?;
+//! # let writer = tensorlog::SummaryWriter::new(dir.path().join("exp1"))?;
+//! # writer.add_scalar("loss", 0.5, 1)?;
+//! # writer.close()?;
+//!
+//! for run in LogDir::open(&dir)?.runs() {
+//!     for event in run.events().on_damage(|damage| eprintln!("{damage}")) {
+//!         let event = event?;
+//!         if let Value::Scalar(value) = event.value() {
+//!             println!("{} {} {} {value}", run.name(), event.tag(), event.step());
+//!         }
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod canonical;
+mod cursor;
+mod decode;
+mod event;
+mod events;
+mod file;
+mod follow;
+mod histogram;
+mod log_dir;
+mod media;
+mod purge;
+mod run;
+mod scalars;
+mod series;
+mod shortcut;
+mod source;
+mod tags;
+mod tensor;
+mod text;
+mod value;
+
+pub use event::Event;
+pub use events::Events;
+pub use file::EventFile;
+pub use follow::Follower;
+pub use histogram::{Bucket, Histogram};
+pub use log_dir::LogDir;
+pub use media::Media;
+pub use run::Run;
+pub use scalars::{Point, Scalars};
+pub use series::Series;
+pub use tensor::{DType, Tensor};
+pub use text::Text;
+pub use value::{HParam, Kind, Status, Value};

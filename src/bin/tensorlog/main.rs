@@ -1,0 +1,78 @@
+//! The `tensorlog` command: TensorBoard logs, without TensorBoard.
+
+mod chart;
+mod check;
+mod compact;
+mod diff;
+mod export;
+mod filter;
+mod logs;
+mod ls;
+mod media;
+mod out_dir;
+mod plot;
+mod projector;
+mod show;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Lists, exports, plots, checks, repairs and compares TensorBoard logs from any tool
+#[derive(Parser)]
+#[command(name = "tensorlog", version, after_help = EXAMPLES)]
+enum Command {
+    Ls(ls::Ls),
+    Export(export::Export),
+    Plot(plot::Plot),
+    Check(check::Check),
+    Compact(compact::Compact),
+    Diff(diff::Diff),
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  tensorlog ls runs
+  tensorlog export runs > scalars.csv
+  tensorlog plot runs --tag train/loss --follow
+
+Exit status: 0 for success, 1 if check or diff found something, 2 for misuse or failure.";
+
+/// What `check` and `diff` exit with when they have something to report.
+const FOUND: u8 = 1;
+/// Clap uses the same status for misuse.
+const FAILED: u8 = 2;
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    let mut out = BufWriter::new(io::stdout().lock());
+    // Set before the report is printed, so that a closed pipe cannot change the verdict.
+    let mut found = false;
+    let result = match command {
+        Command::Ls(ls) => ls.run(&mut out),
+        Command::Export(export) => export.run(&mut out),
+        Command::Plot(plot) => plot.run(&mut out),
+        Command::Check(check) => check.run(&mut out, &mut found),
+        Command::Compact(compact) => compact.run(&mut out),
+        Command::Diff(diff) => diff.run(&mut out, &mut found),
+    };
+    match result.and_then(|()| Ok(out.flush()?)) {
+        Err(error) if !is_closed_pipe(&*error) => {
+            show::complain("error", error);
+            ExitCode::from(FAILED)
+        }
+        _ if found => ExitCode::from(FOUND),
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn is_closed_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
+    let cause = match error.downcast_ref().map(csv::Error::kind) {
+        Some(csv::ErrorKind::Io(cause)) => Some(cause),
+        _ => error.downcast_ref::<io::Error>(),
+    };
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,124 @@
+//! A stream's place among a run's files.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use foldhash::HashMap;
+
+use super::purge::Purges;
+use super::source::{Meter, Source, Stop};
+use super::{EventFile, Run};
+use crate::{Error, ErrorKind, Result};
+
+pub(super) struct Cursor {
+    pub(super) run: Run,
+    /// The open file, which is the first of `unread`.
+    pub(super) source: Option<Source>,
+    pub(super) purges: Purges,
+    pub(super) meter: Meter,
+    unread: VecDeque<EventFile>,
+    bookmarks: HashMap<PathBuf, Bookmark>,
+    needs_listing: bool,
+    following: bool,
+}
+
+/// How far a file has been read.
+#[derive(Default)]
+struct Bookmark {
+    /// The end of its last sound record.
+    offset: u64,
+    /// Its size when it was last read.
+    size: u64,
+    /// What is wrong after `offset`, held back because the writer may yet finish it.
+    flaw: Option<Error>,
+}
+
+impl Cursor {
+    pub(super) fn new(run: Run) -> Self {
+        Self {
+            run,
+            source: None,
+            purges: Purges::Applied { ahead: Vec::new(), file_start: 0 },
+            meter: Meter::default(),
+            unread: VecDeque::new(),
+            bookmarks: HashMap::default(),
+            needs_listing: true,
+            following: false,
+        }
+    }
+
+    pub(super) fn follow(&mut self) {
+        (self.following, self.purges) = (true, Purges::Kept);
+    }
+
+    pub(super) fn look_again(&mut self) {
+        self.needs_listing = true;
+    }
+
+    /// Takes one step towards an open file. `None` when there are no more.
+    #[cold]
+    pub(super) fn open_next(&mut self) -> Option<Result<()>> {
+        if std::mem::take(&mut self.needs_listing) {
+            return Some(self.list());
+        }
+        let file = self.unread.front()?;
+        let is_new = !self.bookmarks.contains_key(&file.path);
+        let bookmark = self.bookmarks.entry(file.path.clone()).or_default();
+        if file.size < bookmark.offset {
+            let old = std::mem::take(bookmark).size;
+            let message =
+                format_args!("shrank from {old} to {} bytes; reading it again", file.size);
+            return Some(Err(Error::new(ErrorKind::Damaged, message).at_path(&file.path)));
+        }
+        if !is_new && file.size == bookmark.size {
+            return Some(self.leave_file().map_or(Ok(()), Err));
+        }
+        let meter = self.meter.next(file.size - bookmark.offset);
+        let opened = Source::open(&self.run, file, bookmark.offset, meter);
+        Some(opened.map(|source| self.source = Some(source)).inspect_err(|_| self.unread.clear()))
+    }
+
+    fn list(&mut self) -> Result<()> {
+        self.unread.clear();
+        let files = self.run.files()?;
+        let read = |file: &EventFile| self.bookmarks.get(&file.path).map_or(0, |mark| mark.offset);
+        let size =
+            files.iter().map(|file| file.size.checked_sub(read(file)).unwrap_or(file.size)).sum();
+        if matches!(self.purges, Purges::Kept) {
+            self.meter.restart(size);
+        } else {
+            self.meter.restart(2 * size);
+            self.purges = Purges::find(&self.run, &files, &mut self.meter)?;
+        }
+        self.unread = files.into();
+        Ok(())
+    }
+
+    /// Deals with the open file's running out of records. Returns what should be reported.
+    #[cold]
+    pub(super) fn stopped(&mut self, stop: Stop) -> Option<Error> {
+        let EventFile { path, size } = self.unread.front()?.clone();
+        match stop {
+            Stop::Gap(damage) => Some(damage),
+            Stop::End { offset, flaw } => {
+                self.bookmarks.insert(path, Bookmark { offset, size, flaw });
+                self.leave_file()
+            }
+            Stop::Failed { offset, error } => {
+                self.bookmarks.insert(path, Bookmark { offset, size: offset, flaw: None });
+                // Going on to later files would put a tag's values out of order.
+                self.source = None;
+                self.unread.clear();
+                Some(error)
+            }
+        }
+    }
+
+    fn leave_file(&mut self) -> Option<Error> {
+        self.source = None;
+        let file = self.unread.pop_front()?;
+        self.purges.pass_file(file.size);
+        let may_grow = self.following && self.unread.is_empty();
+        self.bookmarks.get_mut(&file.path)?.flaw.take_if(|_| !may_grow)
+    }
+}

@@ -1,0 +1,196 @@
+//! One logged value, and when it was logged.
+
+use std::fmt;
+use std::sync::Arc;
+
+use prost::Message;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::canonical::Canonical;
+use super::shortcut::PlainScalar;
+use super::tags::Tag;
+use super::{Kind, Tensor, Value};
+use crate::proto::summary::value::Value as Stored;
+use crate::proto::{self, event::What, summary};
+use crate::record::OVERHEAD;
+
+/// One value of one tag. A record that holds several values is read as several events.
+///
+/// Events are equal if their tags, steps, wall times and values are, however they were encoded.
+/// A NaN equals a NaN.
+///
+/// ```
+/// use tensorlog::read::{Kind, Run, Value};
+/// use tensorlog::{SummaryWriter, Tag};
+/// # let dir = tempfile::tempdir()?;
+/// SummaryWriter::new(&dir)?.add_scalar(Tag::new("lr").description("cosine"), 0.5, 3)?;
+///
+/// let event = Run::open(&dir)?.events().next().unwrap()?;
+/// assert_eq!((event.tag(), event.step(), event.kind()), ("lr", 3, Kind::Scalar));
+/// assert_eq!((event.plugin(), event.description()), (Some("scalars"), "cosine"));
+/// assert!(event.wall_time() > 1.7e9 && event.size() < 100);
+/// assert!(event.stored_tensor().is_none());
+/// assert_eq!(event.value(), &Value::Scalar(0.5));
+/// assert_eq!(event.into_value(), Value::Scalar(0.5));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Event {
+    pub(super) tag: Arc<Tag>,
+    pub(super) step: i64,
+    pub(super) wall_time: f64,
+    pub(super) value: Value,
+    pub(super) size: usize,
+    /// As it was stored. `None` for a plain `simple_value`.
+    pub(super) original: Option<Box<What>>,
+}
+
+impl Event {
+    #[inline]
+    pub(super) fn plain(tag: Arc<Tag>, scalar: &PlainScalar<'_>, data_len: usize) -> Self {
+        let PlainScalar { step, wall_time, value, .. } = *scalar;
+        let value = Value::Scalar(value.into());
+        Self { tag, step, wall_time, value, size: data_len + OVERHEAD, original: None }
+    }
+
+    /// The tag. A graph's is `__run_graph__`, and that of an event with none is empty.
+    pub fn tag(&self) -> &str {
+        &self.tag.name
+    }
+
+    /// The step.
+    pub fn step(&self) -> i64 {
+        self.step
+    }
+
+    /// Seconds since the Unix epoch.
+    pub fn wall_time(&self) -> f64 {
+        self.wall_time
+    }
+
+    /// What was logged.
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    /// What was logged, without copying it.
+    pub fn into_value(self) -> Value {
+        self.value
+    }
+
+    /// The sort of value.
+    pub fn kind(&self) -> Kind {
+        self.value.kind()
+    }
+
+    /// The TensorBoard plugin that the value is meant for, such as `scalars` or `pr_curves`.
+    pub fn plugin(&self) -> Option<&str> {
+        match self.kind() {
+            Kind::Scalar => Some("scalars"),
+            Kind::Histogram => Some("histograms"),
+            Kind::Images => Some("images"),
+            Kind::Audio => Some("audio"),
+            Kind::Graph => Some("graphs"),
+            _ => self.tag.plugin(),
+        }
+    }
+
+    /// The tag's description in Markdown, which is usually empty.
+    pub fn description(&self) -> &str {
+        self.tag.metadata.as_ref().map_or("", |metadata| &metadata.summary_description)
+    }
+
+    /// The bytes that the event takes in its file. The values in one record share its framing.
+    pub fn size(&self) -> u64 {
+        self.size as u64
+    }
+
+    /// The tensor that the value was read from, if it was stored as one, as in TensorFlow 2.
+    pub fn stored_tensor(&self) -> Option<Tensor> {
+        let What::Summary(summary) = self.original.as_deref()? else { return None };
+        let Stored::Tensor(tensor) = summary.value.first()?.value.as_ref()? else { return None };
+        Tensor::from_proto(tensor).ok()?
+    }
+
+    /// A hash of the tag, step, wall time and value, so equal events have equal fingerprints.
+    ///
+    /// It is XXH3 over the canonical bytes that `docs/reading.md` lays out, and is the same on every
+    /// platform and in every release. It is no defence against forgery.
+    ///
+    /// ```
+    /// use tensorlog::{SummaryWriter, read::Run};
+    /// # let dir = tempfile::tempdir()?;
+    /// # let (here, there) = (dir.path().join("a"), dir.path().join("b"));
+    /// SummaryWriter::new(&here)?.add_scalar("loss", 0.5, 1)?;
+    /// SummaryWriter::new(&there)?.add_scalar("loss", 0.5, 1)?;
+    ///
+    /// let a = Run::open(&here)?.events().next().unwrap()?;
+    /// let b = Run::open(&there)?.events().next().unwrap()?;
+    /// assert_ne!(a.fingerprint(0), b.fingerprint(0));
+    /// assert_eq!(a.fingerprint_without_time(0), b.fingerprint_without_time(0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn fingerprint(&self, seed: u64) -> u64 {
+        xxh3_64_with_seed(&Canonical::of_event(self).with_time(self).0, seed)
+    }
+
+    /// Like [`fingerprint`](Self::fingerprint), but the same whenever the value was logged.
+    pub fn fingerprint_without_time(&self, seed: u64) -> u64 {
+        xxh3_64_with_seed(&Canonical::of_event(self).0, seed)
+    }
+
+    /// The event as a serialized `Event` message, to be written as a record of another file.
+    ///
+    /// The value keeps the encoding that it was read in, and carries its tag's metadata.
+    ///
+    /// ```
+    /// use tensorlog::{read::Run, record::Writer};
+    /// # let (from, to) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    /// # tensorlog::SummaryWriter::new(&from)?.add_scalar("loss", 0.5, 1)?;
+    ///
+    /// let event = Run::open(&from)?.events().next().unwrap()?;
+    /// let mut copy = Writer::new(std::fs::File::create(to.path().join("copy.tfevents"))?);
+    /// copy.write(&event.encode())?;
+    /// copy.finish()?;
+    /// assert_eq!(Run::open(&to)?.events().next().unwrap()?, event);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn encode(&self) -> Vec<u8> {
+        let mut what = self.original.as_deref().cloned();
+        if let (None, Value::Scalar(number)) = (&what, &self.value) {
+            let value = Some(Stored::SimpleValue(*number as f32));
+            let value = summary::Value { tag: self.tag.name.clone(), value, ..Default::default() };
+            what = Some(What::Summary(proto::Summary { value: vec![value] }));
+        }
+        // A tag that has changed kind may still have the metadata of the old one.
+        let fits = self.tag.plugin().is_none_or(|plugin| self.plugin() == Some(plugin));
+        // The metadata of hyperparameters is their value, and so is not handed down.
+        let fits = fits && self.plugin() != Some("hparams");
+        if let (Some(What::Summary(summary)), true) = (&mut what, fits) {
+            for value in &mut summary.value {
+                value.metadata.clone_from(&self.tag.metadata);
+            }
+        }
+        let (wall_time, step) = (self.wall_time, self.step);
+        proto::Event { wall_time, step, what, source_metadata: None }.encode_to_vec()
+    }
+}
+
+impl PartialEq for Event {
+    fn eq(&self, other: &Self) -> bool {
+        Canonical::of_event(self).with_time(self) == Canonical::of_event(other).with_time(other)
+    }
+}
+
+impl Eq for Event {}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event")
+            .field("tag", &self.tag())
+            .field("step", &self.step)
+            .field("wall_time", &self.wall_time)
+            .field("value", &self.value)
+            .finish()
+    }
+}

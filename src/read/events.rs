@@ -1,0 +1,200 @@
+//! Streams a run's events.
+
+use std::collections::{HashSet, VecDeque};
+use std::fmt;
+use std::sync::Arc;
+
+use super::cursor::Cursor;
+use super::decode::decode;
+use super::purge::Purges;
+use super::source::Next;
+use super::tags::Tags;
+use super::{Event, Follower, Run, Series, series, shortcut};
+use crate::{Error, ErrorKind, Result};
+
+/// A stream of a run's events in the order that they were logged, from [`Run::events`].
+///
+/// It covers the files as they are when the first event is asked for. Memory depends on the number
+/// of tags and the largest record, and not on the length of the run.
+///
+/// # Purges
+///
+/// A run that restarts with `purge_step(n)` disowns what it had logged at step `n` or later. Those
+/// values are left out, except for hyperparameters, which TensorBoard keeps too. Finding restarts
+/// takes one quick pass over the files before the first event.
+///
+/// # Errors
+///
+/// A torn end is an error of the kind [`Truncated`](ErrorKind::Truncated), and anything else that
+/// had to be skipped is [`Damaged`](ErrorKind::Damaged). Both give the file and offset, and **the
+/// stream goes on** with the next sound record. An [`Io`](ErrorKind::Io) error ends it.
+///
+/// ```
+/// use tensorlog::{SummaryWriter, read::Run};
+/// # let dir = tempfile::tempdir()?;
+/// SummaryWriter::new(&dir)?.add_metrics([("train/loss", 0.3), ("lr", 0.1)], 1)?;
+///
+/// let run = Run::open(&dir)?;
+/// assert_eq!(run.events().count(), 2);
+/// assert_eq!(run.events().tags(["lr"]).count(), 1);
+/// assert_eq!(run.events().filter_tags(|tag| tag.starts_with("train/")).count(), 1);
+///
+/// let events = run.events().on_progress(|done| eprintln!("{:.0}%", 100.0 * done));
+/// assert_eq!(events.summarize()?.len(), 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "nothing is read until the stream is iterated"]
+pub struct Events {
+    cursor: Cursor,
+    tags: Tags,
+    /// What is left of the last record that needed decoding.
+    decoded: VecDeque<Result<Event>>,
+    on_damage: Option<Box<dyn FnMut(Error) + Send>>,
+}
+
+impl Events {
+    pub(super) fn new(run: Run) -> Self {
+        let (tags, decoded) = Default::default();
+        Self { cursor: Cursor::new(run), tags, decoded, on_damage: None }
+    }
+
+    /// Keeps only these tags.
+    pub fn tags(self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let tags: HashSet<String> = tags.into_iter().map(Into::into).collect();
+        self.filter_tags(move |tag| tags.contains(tag))
+    }
+
+    /// Keeps only the tags that `wanted` accepts. It is asked once for each tag.
+    pub fn filter_tags(mut self, wanted: impl FnMut(&str) -> bool + Send + 'static) -> Self {
+        self.tags.filter(Box::new(wanted));
+        self
+    }
+
+    /// Keeps what restarts disowned, and marks each restart with a [`Purge`](super::Value::Purge).
+    ///
+    /// The files are then read only once.
+    ///
+    /// ```
+    /// use tensorlog::read::{Kind, Run};
+    /// use tensorlog::SummaryWriter;
+    /// # let dir = tempfile::tempdir()?;
+    /// SummaryWriter::new(&dir)?.add_scalar("loss", 9.0, 5)?;
+    /// SummaryWriter::builder(&dir).purge_step(5).build()?.add_scalar("loss", 0.5, 5)?;
+    ///
+    /// let run = Run::open(&dir)?;
+    /// assert_eq!(run.events().count(), 1);
+    /// let all = run.events().keep_purged().collect::<Result<Vec<_>, _>>()?;
+    /// assert_eq!((all[0].value().as_scalar(), all[1].kind()), (Some(9.0), Kind::Purge));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn keep_purged(mut self) -> Self {
+        self.cursor.purges = Purges::Kept;
+        self
+    }
+
+    /// Sends torn ends and damage to `report`, so that the only errors left are those of I/O.
+    ///
+    /// ```
+    /// use tensorlog::read::Run;
+    /// # let dir = tempfile::tempdir()?;
+    /// std::fs::write(dir.path().join("events.out.tfevents.1"), b"torn")?;
+    ///
+    /// let run = Run::open(&dir)?;
+    /// assert!(run.events().next().unwrap().is_err());
+    /// assert!(run.events().on_damage(|damage| eprintln!("{damage}")).next().is_none());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn on_damage(mut self, report: impl FnMut(Error) + Send + 'static) -> Self {
+        self.on_damage = Some(Box::new(report));
+        self
+    }
+
+    /// Tells `report` now and then what share of the reading is done, from 0 to 1.
+    pub fn on_progress(mut self, report: impl Fn(f64) + Send + Sync + 'static) -> Self {
+        self.cursor.meter.report = Some(Arc::new(report));
+        self
+    }
+
+    /// Reads to the end, and sums up each tag, in order of name.
+    ///
+    /// # Errors
+    ///
+    /// The first that the stream gives.
+    pub fn summarize(self) -> Result<Vec<Series>> {
+        series::summarize(self)
+    }
+
+    /// Keeps the stream's place at the end of the run, so that it can be polled for more.
+    ///
+    /// [`Follower`] has an example.
+    pub fn follow(mut self) -> Follower {
+        self.cursor.follow();
+        Follower(self)
+    }
+
+    pub(super) fn look_again(&mut self) {
+        self.cursor.look_again();
+    }
+
+    /// The next of `decoded` that is not diverted to `on_damage`.
+    fn next_decoded(&mut self) -> Option<Result<Event>> {
+        loop {
+            match (self.decoded.pop_front()?, &mut self.on_damage) {
+                (Err(error), Some(report)) if error.kind() != ErrorKind::Io => report(error),
+                (item, _) => return Some(item),
+            }
+        }
+    }
+}
+
+impl Iterator for Events {
+    type Item = Result<Event>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Result<Event>> {
+        loop {
+            if !self.decoded.is_empty()
+                && let Some(item) = self.next_decoded()
+            {
+                return Some(item);
+            }
+            let Self { cursor, tags, decoded, .. } = self;
+            let Some(source) = &mut cursor.source else {
+                decoded.extend(cursor.open_next()?.err().map(Err));
+                continue;
+            };
+            let (offset, data) = match source.next() {
+                Next::Record { offset, data } => (offset, data),
+                Next::Stop(stop) => {
+                    decoded.extend(cursor.stopped(stop).map(Err));
+                    continue;
+                }
+            };
+            let purges = &mut cursor.purges;
+            if let Some(scalar) = shortcut::plain_scalar(data)
+                && let Some(tag) = tags.known(scalar.tag)
+            {
+                match tag {
+                    Some(tag) if !purges.disown(offset, scalar.step) => {
+                        return Some(Ok(Event::plain(tag.clone(), &scalar, data.len())));
+                    }
+                    _ => continue,
+                }
+            }
+            decode(data, tags, decoded);
+            decoded.retain_mut(|item| match item {
+                Ok(event) => !purges.hide(offset, event),
+                Err(error) => {
+                    *error = error.clone().at_path(&source.path).at_offset(offset);
+                    true
+                }
+            });
+        }
+    }
+}
+
+impl fmt::Debug for Events {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Events").field("run", &self.cursor.run).finish_non_exhaustive()
+    }
+}

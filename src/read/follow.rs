@@ -1,0 +1,37 @@
+//! Keeps up with a run that is still being written.
+
+use super::{Event, Events};
+use crate::Result;
+
+/// Reads what has been added to a run, across new files, from [`Events::follow`].
+///
+/// What has been handed out cannot be taken back, so a restart arrives as a
+/// [`Value::Purge`](super::Value::Purge) for the caller to act on. An unfinished end of the newest
+/// file is waited for, and is reported only once something sound has been written after it.
+///
+/// ```
+/// use tensorlog::{SummaryWriter, read::Run};
+/// # let dir = tempfile::tempdir()?;
+/// let writer = SummaryWriter::new(&dir)?;
+/// let mut follower = Run::open(&dir)?.events().follow();
+///
+/// for step in 0..3 {
+///     writer.add_scalar("loss", 0.5, step)?;
+///     writer.flush()?;
+///     assert_eq!(follower.poll().count(), 1);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Follower(pub(super) Events);
+
+impl Follower {
+    /// The events that have not been handed out yet. It never waits for more.
+    ///
+    /// Each call lists the directory once, and opens only the files that have changed. After an
+    /// [`Io`](crate::ErrorKind::Io) error, the next call tries again from the same record.
+    pub fn poll(&mut self) -> impl Iterator<Item = Result<Event>> + '_ {
+        self.0.look_again();
+        &mut self.0
+    }
+}

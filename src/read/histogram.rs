@@ -1,0 +1,102 @@
+//! Histograms, from either of their encodings.
+
+use super::Tensor;
+use super::decode::Malformed;
+use crate::proto::HistogramProto;
+
+/// Counts of values in buckets, from the lowest to the highest.
+///
+/// ```
+/// use tensorlog::read::{Run, Value};
+/// # let dir = tempfile::tempdir()?;
+/// tensorlog::SummaryWriter::new(&dir)?.add_histogram("w", &[1.0, 2.0, 4.0], 0)?;
+///
+/// let event = Run::open(&dir)?.events().next().unwrap()?;
+/// let Value::Histogram(histogram) = event.value() else { panic!("not a histogram") };
+/// assert_eq!(histogram.count(), 3.0);
+/// assert_eq!((histogram.sum(), histogram.sum_squares()), (Some(7.0), Some(21.0)));
+/// let first = histogram.buckets()[0];
+/// assert!(first.left() == 1.0 && first.right() <= 4.0 && first.count() >= 1.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Histogram {
+    buckets: Box<[Bucket]>,
+    sums: Option<(f64, f64)>,
+}
+
+/// One interval of a [`Histogram`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bucket {
+    left: f64,
+    right: f64,
+    count: f64,
+}
+
+impl Histogram {
+    /// The buckets. Where the minimum and maximum were stored, they are the outermost edges.
+    pub fn buckets(&self) -> &[Bucket] {
+        &self.buckets
+    }
+
+    /// How many values there are in all.
+    pub fn count(&self) -> f64 {
+        self.buckets.iter().fold(0.0, |total, bucket| total + bucket.count)
+    }
+
+    /// The sum of the values. TensorFlow 2 does not store it.
+    pub fn sum(&self) -> Option<f64> {
+        Some(self.sums?.0)
+    }
+
+    /// The sum of the squares of the values. TensorFlow 2 does not store it.
+    pub fn sum_squares(&self) -> Option<f64> {
+        Some(self.sums?.1)
+    }
+
+    /// Does as TensorBoard does: drops empty buckets at the ends, whose edges may be as far out as
+    /// `f64::MAX`, and closes the rest with the minimum and maximum.
+    pub(super) fn from_legacy(stored: &HistogramProto) -> Result<Self, Malformed> {
+        let (rights, counts) = (&stored.bucket_limit, &stored.bucket);
+        if rights.len() != counts.len() {
+            return Err(format!(
+                "a histogram has {} edges for {} counts",
+                rights.len(),
+                counts.len()
+            ));
+        }
+        let start = counts.iter().position(|count| *count > 0.0).unwrap_or(0);
+        let end = counts.iter().rposition(|count| *count > 0.0).map_or(0, |last| last + 1);
+        let buckets = (start..end).map(|index| Bucket {
+            left: if index == start { stored.min } else { rights[index - 1] },
+            right: if index + 1 == end { stored.max } else { rights[index] },
+            count: counts[index],
+        });
+        Ok(Self { buckets: buckets.collect(), sums: Some((stored.sum, stored.sum_squares)) })
+    }
+
+    pub(super) fn from_rows(tensor: &Tensor) -> Option<Self> {
+        let [_, 3] = tensor.shape() else { return None };
+        let numbers = tensor.to_f64()?;
+        let rows = numbers.as_chunks().0.iter();
+        let buckets = rows.map(|&[left, right, count]| Bucket { left, right, count }).collect();
+        Some(Self { buckets, sums: None })
+    }
+}
+
+impl Bucket {
+    /// The lower edge.
+    pub fn left(self) -> f64 {
+        self.left
+    }
+
+    /// The upper edge.
+    pub fn right(self) -> f64 {
+        self.right
+    }
+
+    /// How many values lie between the edges. The format allows fractions.
+    pub fn count(self) -> f64 {
+        self.count
+    }
+}

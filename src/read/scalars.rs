@@ -1,0 +1,75 @@
+//! One tag's curve.
+
+use super::Events;
+use crate::{Error, Result};
+
+/// A stream of one tag's scalars, from [`Run::scalars`](super::Run::scalars).
+///
+/// Purges and damage are handled as in [`Events`].
+///
+/// ```
+/// use tensorlog::{SummaryWriter, read::Run};
+/// # let dir = tempfile::tempdir()?;
+/// SummaryWriter::new(&dir)?.add_metrics([("loss", 0.25), ("accuracy", 0.75)], 3)?;
+///
+/// for point in Run::open(&dir)?.scalars("loss").on_damage(|damage| eprintln!("{damage}")) {
+///     let point = point?;
+///     assert_eq!((point.step(), point.value()), (3, 0.25));
+///     assert!(point.wall_time() > 1.7e9);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "nothing is read until the stream is iterated"]
+pub struct Scalars(Events);
+
+impl Scalars {
+    pub(super) fn new(events: Events) -> Self {
+        Self(events)
+    }
+
+    /// Sends damage to `report`, as [`Events::on_damage`] does.
+    pub fn on_damage(self, report: impl FnMut(Error) + Send + 'static) -> Self {
+        Self(self.0.on_damage(report))
+    }
+}
+
+impl Iterator for Scalars {
+    type Item = Result<Point>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Result<Point>> {
+        self.0.find_map(|event| {
+            let point = event.map(|event| {
+                let value = event.value().as_scalar()?;
+                Some(Point { step: event.step(), wall_time: event.wall_time(), value })
+            });
+            point.transpose()
+        })
+    }
+}
+
+/// One of a tag's [`Scalars`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Point {
+    step: i64,
+    wall_time: f64,
+    value: f64,
+}
+
+impl Point {
+    /// The step.
+    pub fn step(self) -> i64 {
+        self.step
+    }
+
+    /// Seconds since the Unix epoch.
+    pub fn wall_time(self) -> f64 {
+        self.wall_time
+    }
+
+    /// The number. Most writers store an `f32`, which is widened exactly.
+    pub fn value(self) -> f64 {
+        self.value
+    }
+}

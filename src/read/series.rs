@@ -1,0 +1,78 @@
+//! What a run holds under each tag.
+
+use foldhash::HashMap;
+
+use super::{Event, Kind};
+use crate::Result;
+
+/// An outline of one tag's values. A tag that was used for two kinds of value has two.
+///
+/// ```
+/// use tensorlog::read::{Kind, Run};
+/// # let dir = tempfile::tempdir()?;
+/// let writer = tensorlog::SummaryWriter::new(&dir)?;
+/// writer.add_scalar("loss", 0.5, 1)?;
+/// writer.add_scalar("loss", 0.25, 2)?;
+/// writer.close()?;
+///
+/// let loss = &Run::open(&dir)?.tags()?[0];
+/// assert_eq!((loss.tag(), loss.kind(), loss.count()), ("loss", Kind::Scalar, 2));
+/// assert_eq!(loss.last().value().as_scalar(), Some(0.25));
+/// assert_eq!(loss.size(), 2 * loss.last().size());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Series {
+    last: Event,
+    count: u64,
+    size: u64,
+}
+
+impl Series {
+    /// The tag.
+    pub fn tag(&self) -> &str {
+        self.last.tag()
+    }
+
+    /// The sort of value.
+    pub fn kind(&self) -> Kind {
+        self.last.kind()
+    }
+
+    /// How many values there are.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The bytes that they take in the run's files.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The one that was logged last.
+    pub fn last(&self) -> &Event {
+        &self.last
+    }
+}
+
+pub(super) fn summarize(events: impl Iterator<Item = Result<Event>>) -> Result<Vec<Series>> {
+    let mut by_tag = HashMap::<String, Vec<Series>>::default();
+    for event in events {
+        let event = event?;
+        let kinds = match by_tag.get_mut(event.tag()) {
+            Some(kinds) => kinds,
+            None => by_tag.entry(event.tag().to_owned()).or_default(),
+        };
+        match kinds.iter_mut().find(|series| series.kind() == event.kind()) {
+            Some(series) => {
+                series.count += 1;
+                series.size += event.size();
+                series.last = event;
+            }
+            None => kinds.push(Series { count: 1, size: event.size(), last: event }),
+        }
+    }
+    let mut all: Vec<_> = by_tag.into_values().flatten().collect();
+    all.sort_by(|a, b| a.tag().cmp(b.tag()));
+    Ok(all)
+}

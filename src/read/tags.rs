@@ -1,0 +1,68 @@
+//! What a stream remembers about each tag.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::proto::SummaryMetadata;
+
+/// Shared by a tag's events, so that making one allocates nothing.
+pub(super) struct Tag {
+    pub(super) name: String,
+    /// The latest so far. Some writers give it only with a tag's first value.
+    pub(super) metadata: Option<SummaryMetadata>,
+}
+
+impl Tag {
+    pub(super) fn plugin(&self) -> Option<&str> {
+        plugin(self.metadata.as_ref()?)
+    }
+}
+
+fn plugin(metadata: &SummaryMetadata) -> Option<&str> {
+    Some(metadata.plugin_data.as_ref()?.plugin_name.as_str()).filter(|name| !name.is_empty())
+}
+
+pub(super) type Filter = Box<dyn FnMut(&str) -> bool + Send>;
+
+#[derive(Default)]
+pub(super) struct Tags {
+    /// `None` for a tag that a filter has turned down. Keys are bytes so that a known tag needs no
+    /// check for UTF-8.
+    known: HashMap<Box<[u8]>, Option<Arc<Tag>>>,
+    filters: Vec<Filter>,
+}
+
+impl Tags {
+    pub(super) fn filter(&mut self, mut wanted: Filter) {
+        for tag in self.known.values_mut() {
+            tag.take_if(|tag| !wanted(&tag.name));
+        }
+        self.filters.push(wanted);
+    }
+
+    /// `None` for a tag that is new, and `Some(None)` for one that is not wanted.
+    #[inline]
+    pub(super) fn known(&self, name: &[u8]) -> Option<Option<&Arc<Tag>>> {
+        self.known.get(name).map(Option::as_ref)
+    }
+
+    /// Notes a value's tag and metadata. Returns the tag if it is wanted.
+    pub(super) fn see(
+        &mut self,
+        name: &str,
+        metadata: Option<&SummaryMetadata>,
+    ) -> Option<Arc<Tag>> {
+        let tag = |metadata| Arc::new(Tag { name: name.to_owned(), metadata });
+        let known = self.known.entry(name.as_bytes().into()).or_insert_with(|| {
+            self.filters.iter_mut().all(|wanted| wanted(name)).then(|| tag(None))
+        });
+        let known = known.as_mut()?;
+        let names_plugin = metadata.and_then(plugin).is_some();
+        let replaces = names_plugin || (metadata.is_some() && known.plugin().is_none());
+        if replaces && metadata != known.metadata.as_ref() {
+            *known = tag(metadata.cloned());
+        }
+        Some(known.clone())
+    }
+}
