@@ -12,7 +12,6 @@ use super::tags::Tag;
 use super::{Kind, Tensor, Value};
 use crate::proto::summary::value::Value as Stored;
 use crate::proto::{self, event::What, summary};
-use crate::record::OVERHEAD;
 
 /// One value of one tag. A record that holds several values is read as several events.
 ///
@@ -47,10 +46,10 @@ pub struct Event {
 
 impl Event {
     #[inline]
-    pub(super) fn plain(tag: Arc<Tag>, scalar: &PlainScalar<'_>, data_len: usize) -> Self {
-        let PlainScalar { step, wall_time, value, .. } = *scalar;
+    pub(super) fn plain(tag: &Arc<Tag>, scalar: PlainScalar<'_>) -> Self {
+        let PlainScalar { step, wall_time, value, size, .. } = scalar;
         let value = Value::Scalar(value.into());
-        Self { tag, step, wall_time, value, size: data_len + OVERHEAD, original: None }
+        Self { tag: tag.clone(), step, wall_time, value, size, original: None }
     }
 
     /// The tag. A graph's is `__run_graph__`, and that of an event with none is empty.

@@ -2,13 +2,15 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::cursor::Cursor;
 use super::decode::decode;
 use super::purge::Purges;
+use super::shortcut::PlainScalar;
 use super::source::Next;
-use super::tags::Tags;
+use super::tags::{Tag, Tags};
 use super::{Event, Follower, Run, Series, series, shortcut};
 use crate::{Error, ErrorKind, Result};
 
@@ -136,29 +138,16 @@ impl Events {
         self.cursor.look_again();
     }
 
-    /// The next of `decoded` that is not diverted to `on_damage`.
-    fn next_decoded(&mut self) -> Option<Result<Event>> {
-        loop {
-            match (self.decoded.pop_front()?, &mut self.on_damage) {
-                (Err(error), Some(report)) if error.kind() != ErrorKind::Io => report(error),
-                (item, _) => return Some(item),
-            }
-        }
-    }
-}
-
-impl Iterator for Events {
-    type Item = Result<Event>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Result<Event>> {
-        loop {
-            if !self.decoded.is_empty()
-                && let Some(item) = self.next_decoded()
-            {
-                return Some(item);
-            }
-            let Self { cursor, tags, decoded, .. } = self;
+    /// Reads on to the next scalar that needs no decoder, and returns what `make` makes of it.
+    ///
+    /// `None` means that the stream has ended, or that `next_decoded` has something.
+    #[inline(always)]
+    pub(super) fn next_plain<T>(
+        &mut self,
+        make: impl FnOnce(&Arc<Tag>, PlainScalar<'_>) -> T,
+    ) -> Option<T> {
+        let Self { cursor, tags, decoded, .. } = self;
+        while decoded.is_empty() {
             let Some(source) = &mut cursor.source else {
                 decoded.extend(cursor.open_next()?.err().map(Err));
                 continue;
@@ -170,25 +159,53 @@ impl Iterator for Events {
                     continue;
                 }
             };
-            let purges = &mut cursor.purges;
             if let Some(scalar) = shortcut::plain_scalar(data)
                 && let Some(tag) = tags.known(scalar.tag)
             {
                 match tag {
-                    Some(tag) if !purges.disown(offset, scalar.step) => {
-                        return Some(Ok(Event::plain(tag.clone(), &scalar, data.len())));
+                    Some(tag) if !cursor.purges.disown(offset, scalar.step) => {
+                        return Some(make(tag, scalar));
                     }
                     _ => continue,
                 }
             }
             decode(data, tags, decoded);
-            decoded.retain_mut(|item| match item {
-                Ok(event) => !purges.hide(offset, event),
-                Err(error) => {
-                    *error = error.clone().at_path(&source.path).at_offset(offset);
-                    true
-                }
-            });
+            settle(decoded, &source.path, offset, &mut cursor.purges);
+        }
+        None
+    }
+
+    /// Follows a `next_plain` that gave `None`, and reads on if damage was all that it found.
+    #[inline(never)]
+    pub(super) fn next_decoded(&mut self) -> Option<Result<Event>> {
+        loop {
+            match (self.decoded.pop_front()?, &mut self.on_damage) {
+                (Err(error), Some(report)) if error.kind() != ErrorKind::Io => report(error),
+                (item, _) => return Some(item),
+            }
+            if let Some(event) = self.next_plain(Event::plain) {
+                return Some(Ok(event));
+            }
+        }
+    }
+}
+
+/// Drops what is purged from one record's events, and says where its errors are.
+fn settle(decoded: &mut VecDeque<Result<Event>>, path: &Path, offset: u64, purges: &mut Purges) {
+    decoded.retain(|item| !item.as_ref().is_ok_and(|event| purges.hide(offset, event)));
+    for error in decoded.iter_mut().filter_map(|item| item.as_mut().err()) {
+        *error = error.clone().at_path(path).at_offset(offset);
+    }
+}
+
+impl Iterator for Events {
+    type Item = Result<Event>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Result<Event>> {
+        match self.next_plain(Event::plain) {
+            Some(event) => Some(Ok(event)),
+            None => self.next_decoded(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! One tag's curve.
 
-use super::Events;
+use super::shortcut::PlainScalar;
+use super::{Event, Events, Value};
 use crate::{Error, Result};
 
 /// A stream of one tag's scalars, from [`Run::scalars`](super::Run::scalars).
@@ -39,13 +40,21 @@ impl Iterator for Scalars {
 
     #[inline]
     fn next(&mut self) -> Option<Result<Point>> {
-        self.0.find_map(|event| {
-            let point = event.map(|event| {
-                let value = event.value().as_scalar()?;
-                Some(Point { step: event.step(), wall_time: event.wall_time(), value })
+        loop {
+            let plain = self.0.next_plain(|_, PlainScalar { step, wall_time, value, .. }| {
+                Ok(Point { step, wall_time, value: value.into() })
             });
-            point.transpose()
-        })
+            if plain.is_some() {
+                return plain;
+            }
+            match self.0.next_decoded()? {
+                Ok(Event { step, wall_time, value: Value::Scalar(value), .. }) => {
+                    return Some(Ok(Point { step, wall_time, value }));
+                }
+                Ok(_) => {}
+                Err(error) => return Some(Err(error)),
+            }
+        }
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Only the layout that protobuf libraries write is known here. Anything else is left to prost.
 
+use crate::record::OVERHEAD;
+
 // Protobuf keys: the field's number shifted left by three, and its wire type.
 const WALL_TIME: u8 = 1 << 3 | 1;
 const STEP: u8 = 2 << 3;
@@ -17,6 +19,8 @@ pub(super) struct PlainScalar<'a> {
     /// Not yet known to be UTF-8.
     pub(super) tag: &'a [u8],
     pub(super) value: f32,
+    /// The length of the record, framing included.
+    pub(super) size: usize,
 }
 
 #[inline(always)]
@@ -25,7 +29,13 @@ pub(super) fn plain_scalar(record: &[u8]) -> Option<PlainScalar<'_>> {
     let value = only_field(VALUE, only_field(SUMMARY, rest)?)?;
     let (tag, &[SIMPLE_VALUE, a, b, c, d]) = value.split_last_chunk()? else { return None };
     let tag = only_field(TAG, tag)?;
-    Some(PlainScalar { wall_time, step, tag, value: f32::from_le_bytes([a, b, c, d]) })
+    Some(PlainScalar {
+        wall_time,
+        step,
+        tag,
+        value: f32::from_le_bytes([a, b, c, d]),
+        size: record.len() + OVERHEAD,
+    })
 }
 
 /// True only if the event can be nothing but a summary.

@@ -103,7 +103,7 @@ impl<R: Read> Reader<R> {
     }
 
     /// The length of the next record's data, which is sound and ready for `take`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(&mut self) -> Result<Option<usize>> {
         match self.examine()? {
             Found::Record { len } => Ok(Some(len)),

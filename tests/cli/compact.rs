@@ -1,0 +1,86 @@
+use std::fs;
+
+use tensorlog::read::Run;
+
+use crate::wire::*;
+use crate::{assert_refused, output, tensorlog, tree};
+
+#[test]
+fn the_copy_is_clean_and_has_the_same_values_and_the_source_is_untouched() {
+    let dir = tempfile::tempdir().unwrap();
+    let logs = dir.path().join("logs");
+    append(
+        &logs,
+        1,
+        &[hparam("lr", 0.1), curve("x", 0..5), vec![0; 64], curve("x", 5..9), vec![1]],
+    );
+    append(&logs, 2, &[restart(7), curve("x", 7..8), text("t", 7, "hi")]);
+    let timeless =
+        event(2).double(1, f64::NAN).bytes(5, message().bytes(1, value("y").float(2, 1.0)));
+    append(logs.join("eval"), 1, &[image("i", 1, PNG), record(timeless)]);
+    let before = tree(&logs);
+
+    let outcome = tensorlog(&dir, "compact logs out");
+    assert_eq!((outcome.status, outcome.stderr.lines().count()), (0, 2));
+    assert_eq!(tree(&logs), before);
+    let names: Vec<_> = tree(dir.path().join("out")).into_keys().collect();
+    assert_eq!(
+        names,
+        ["eval/events.out.tfevents.0000000001.host", "events.out.tfevents.0000000002.host"]
+    );
+    assert_eq!(output(&dir, "check out"), "0 problems in 2 runs\n");
+    assert_eq!(tensorlog(&dir, "diff logs out").stdout, "A and B are the same: 12 values\n");
+}
+
+#[test]
+fn tags_can_be_dropped_and_media_thinned() {
+    let dir = tempfile::tempdir().unwrap();
+    let records =
+        (0..8).flat_map(|step| [image("i", step, PNG), curve("x", [step]), curve("y", [step])]);
+    append(dir.path().join("logs"), 1, &records.collect::<Vec<_>>());
+    output(&dir, "compact logs out --without-tag y --thin-media 3");
+
+    let copy = Run::open(dir.path().join("out")).unwrap();
+    let steps =
+        |tag| copy.events().tags([tag]).map(|event| event.unwrap().step()).collect::<Vec<_>>();
+    assert_eq!([steps("i"), steps("x"), steps("y")], [vec![0, 3, 6, 7], (0..8).collect(), vec![]]);
+}
+
+#[test]
+fn embeddings_are_carried_over_but_nothing_from_outside_the_run() {
+    let dir = tempfile::tempdir().unwrap();
+    let run = dir.path().join("logs/run");
+    append(&run, 1, &[]);
+    fs::create_dir(run.join("projector")).unwrap();
+    for name in ["projector/t.tsv", "projector/é.tsv", "checkpoint", "../secret"] {
+        fs::write(run.join(name), "1\t2\n").unwrap();
+    }
+    let config = r#"embeddings {
+        tensor_name: "a\"_path: \"checkpoint" tensor_path: "projector/t.tsv"
+        metadata_path: "projector/\303\251.tsv" sprite { image_path: "../secret" } }"#;
+    fs::write(run.join("projector_config.pbtxt"), config).unwrap();
+
+    let outcome = tensorlog(&dir, "compact logs out");
+    assert!(outcome.status == 0 && outcome.stderr.contains("\"../secret\" is not a file inside"));
+    let mut expected = tree(dir.path().join("logs"));
+    expected.retain(|path, _| !["secret", "run/checkpoint"].contains(&path.as_str()));
+    assert_eq!(tree(dir.path().join("out")), expected);
+}
+
+#[test]
+fn an_output_that_could_harm_the_source_or_other_files_is_refused() {
+    let dir = tempfile::tempdir().unwrap();
+    append(dir.path().join("logs"), 1, &[curve("x", [1])]);
+    let before = tree(&dir);
+    assert_refused(&dir, "compact logs logs", "must be outside");
+    assert_refused(&dir, "compact logs ./logs/new/copy", "must be outside");
+    assert_refused(&dir, "compact logs new/../logs/copy", "cannot resolve");
+    assert_refused(&dir, "compact logs .", "must be new or empty");
+    assert_refused(&dir, "compact logs gs://bucket/x", "must be a local folder");
+    assert_eq!((tree(&dir), fs::read_dir(&dir).unwrap().count()), (before, 1));
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("logs", dir.path().join("link")).unwrap();
+        assert_refused(&dir, "compact logs link/copy", "must be outside");
+    }
+}

@@ -1,0 +1,49 @@
+use crate::wire::*;
+use crate::{output, tensorlog};
+
+fn two_runs(a: &[Vec<u8>], b: &[Vec<u8>]) -> tempfile::TempDir {
+    let dir = tempfile::tempdir().unwrap();
+    append(dir.path().join("a"), 1, a);
+    append(dir.path().join("b"), 1, b);
+    dir
+}
+
+#[test]
+fn time_encoding_and_the_order_between_tags_do_not_count() {
+    let nan = value("n").plugin("scalars", "").bytes(8, tensor(FLOAT, &[]).float(5, f32::NAN));
+    let later = record(event(1).double(1, 9e9).bytes(5, message().bytes(1, nan)));
+    let dir = two_runs(
+        &[curve("x", 0..3), curve("y", 0..3), scalar("n", 1, f32::NAN)],
+        &[later, curve("y", 0..3), curve("x", 0..3)],
+    );
+    assert_eq!(output(&dir, "diff a b"), "A and B are the same: 7 values\n");
+}
+
+#[test]
+fn each_tag_is_reported_where_it_first_parts() {
+    let dir = two_runs(
+        &[curve("x", 0..9), curve("short", 0..6), curve("gap", 0..9), text("t", 8, "a")],
+        &[curve("x", 0..4), scalar("x", 4, 0.1), curve("x", 5..9), curve("short", 0..9)],
+    );
+    append(dir.path().join("b"), 2, &[curve("gap", [0, 1, 2, 3, 4, 6]), text("t", 8, "b")]);
+    let outcome = tensorlog(&dir, "diff a b");
+    let expected = r#"A and B part at step 4
+  step 4, tag "x": 4.0 in A, 0.1 in B
+  step 5, tag "gap": only in A
+  step 6, tag "short": only in B
+  step 8, tag "t": the values differ
+"#;
+    assert_eq!((outcome.status, &*outcome.stdout), (1, expected));
+    assert!(
+        tensorlog(&dir, "diff a b --without-tag x").stdout.starts_with("A and B part at step 5")
+    );
+}
+
+#[test]
+fn log_directories_are_compared_run_by_run() {
+    let dir = two_runs(&[curve("x", [1])], &[curve("x", [1])]);
+    append(dir.path().join("b/eval"), 1, &[]);
+    let outcome = tensorlog(&dir, "diff a b");
+    let expected = "A and B have different runs\n  run \"eval\": only in B\n";
+    assert_eq!((outcome.status, &*outcome.stdout), (1, expected));
+}

@@ -1,0 +1,87 @@
+use std::collections::BTreeSet;
+
+use crate::wire::*;
+use crate::{assert_refused, output, tensorlog, tree};
+
+#[test]
+fn both_formats_have_every_digit_and_what_is_not_finite() {
+    let odd =
+        [scalar("a,\"b\"", 1, 0.1), scalar("n", -2, f32::NAN), scalar("i", 3, f32::NEG_INFINITY)];
+    let dir = run_of(&[odd.concat(), text("t", 0, "left out")]);
+    let csv = r#"run,tag,step,wall_time,value
+.,"a,""b""",1,1001.5,0.10000000149011612
+.,n,-2,998.5,NaN
+.,i,3,1003.5,-Infinity
+"#;
+    assert_eq!(output(&dir, "export ."), csv);
+    let jsonl = r#"{"run":".","tag":"a,\"b\"","step":1,"wall_time":1001.5,"value":0.10000000149011612}
+{"run":".","tag":"n","step":-2,"wall_time":998.5,"value":"NaN"}
+{"run":".","tag":"i","step":3,"wall_time":1003.5,"value":"-Infinity"}
+"#;
+    assert_eq!(output(&dir, "export . --format jsonl"), jsonl);
+}
+
+#[test]
+fn runs_and_tags_can_be_chosen() {
+    let dir = tempfile::tempdir().unwrap();
+    for run in ["a", "ab"] {
+        append(dir.path().join(run), 1, &["t/x", "t/y", "z", "zz"].map(|tag| curve(tag, [1])));
+    }
+    let csv = output(&dir, "export . --run a --tag t/* --tag z --without-tag *y");
+    assert_eq!(csv.lines().skip(1).collect::<Vec<_>>(), ["a,t/x,1,1001.5,1.0", "a,z,1,1001.5,1.0"]);
+    assert_eq!(tensorlog(&dir, "export . --tag q").stderr, "warning: no tag matches [\"q\"]\n");
+    assert_eq!(tensorlog(&dir, "export . --run q").stderr, "warning: .: no run matches [\"q\"]\n");
+}
+
+#[test]
+fn names_that_a_spreadsheet_would_run_stay_text() {
+    let dir = tempfile::tempdir().unwrap();
+    let tags = ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", " =1"];
+    append(dir.path().join("=run"), 1, &tags.map(|tag| scalar(tag, 1, -1.0)));
+    let rows = tags.map(|tag| format!("'=run,'{tag},1,1001.5,-1.0"));
+    assert_eq!(output(&dir, "export .").lines().skip(1).collect::<Vec<_>>(), rows);
+}
+
+#[test]
+fn damage_is_a_warning_and_the_rest_is_exported() {
+    let dir = run_of(&[curve("x", [1]), vec![0; 64], curve("x", [2]), vec![1; 5]]);
+    let outcome = tensorlog(&dir, "export .");
+    assert_eq!((outcome.status, outcome.stdout.lines().count()), (0, 3));
+    let warnings: Vec<_> = outcome.stderr.lines().collect();
+    assert!(warnings[0].starts_with("warning: ") && warnings[0].contains(".host: byte 39: "));
+    assert!(warnings[1].ends_with("byte 142: the file ends 5 bytes into a record"));
+}
+
+#[test]
+fn media_is_saved_by_run_tag_and_step_without_overwriting() {
+    let dir = tempfile::tempdir().unwrap();
+    let wav = b"RIFF\0\0\0\0WAVE";
+    let clip = value("val/clip").bytes(6, message().bytes(4, wav)).at(2);
+    append(dir.path().join("logs/a/b"), 1, &[image("x", 1, PNG), image("x", 1, b"?"), clip]);
+    output(&dir, "export logs --media out");
+    let expected =
+        [("a/b/val%2Fclip/2.wav", &wav[..]), ("a/b/x/1.png", PNG), ("a/b/x/1_1.bin", b"?")];
+    assert_eq!(tree(dir.path().join("out")), expected.map(|(k, v)| (k.into(), v.into())).into());
+    assert_refused(&dir, "export logs --media out", "must be new or empty");
+    assert_refused(&dir, "export logs --media s3://bucket/x", "must be a local folder");
+}
+
+#[test]
+fn no_tag_leads_out_of_the_media_folder_or_shares_one() {
+    let dir = tempfile::tempdir().unwrap();
+    let absolute = dir.path().join("escaped").display().to_string();
+    let long = ["é".repeat(3000), "é".repeat(3001)];
+    let tags =
+        ["..", "../../up", &absolute, "..\\up", "", ".", "%", "a\0", "NUL", &long[0], &long[1]];
+    append(dir.path().join("logs"), 1, &tags.map(|tag| image(tag, 1, PNG)));
+    output(&dir, "export logs --media deep/out");
+
+    let files = tree(&dir);
+    let folders =
+        files.keys().filter_map(|path| path.strip_prefix("deep/out/")?.strip_suffix("/1.png"));
+    assert_eq!(
+        folders.filter(|name| !name.contains('/')).collect::<BTreeSet<_>>().len(),
+        tags.len()
+    );
+    assert_eq!(files.len(), tags.len() + 1);
+}

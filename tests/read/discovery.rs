@@ -1,0 +1,65 @@
+use std::fs;
+use std::sync::mpsc;
+
+use tensorlog::ErrorKind;
+use tensorlog::read::{LogDir, Run};
+
+use crate::wire::*;
+use crate::{events, steps, stream};
+
+fn names(dir: impl AsRef<std::path::Path>) -> Vec<String> {
+    LogDir::open(dir).unwrap().runs().iter().map(|run| run.name().to_owned()).collect()
+}
+
+#[test]
+fn a_run_is_any_directory_with_an_event_file() {
+    let dir = run_of(&[]);
+    for run in ["b", "a/deep/er", "a", "x/x/x/x"] {
+        append(dir.path().join(run), 1, &[]);
+    }
+    fs::create_dir_all(dir.path().join("empty/tfevents")).unwrap();
+    fs::write(dir.path().join("empty/notes.txt"), "").unwrap();
+    assert_eq!(names(&dir), [".", "a", "a/deep/er", "b", "x/x/x/x"]);
+    assert_eq!(LogDir::open(&dir).unwrap().run("b").unwrap().path(), dir.path().join("b"));
+}
+
+#[test]
+fn files_are_read_in_order_of_name_and_not_of_number() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("tfevents.9"), curve("x", [9])).unwrap();
+    fs::write(dir.path().join("tfevents.10"), curve("x", [10])).unwrap();
+    assert_eq!(steps(&events(&dir)), [10, 9]);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_followed_but_not_round_loops() {
+    let dir = tempfile::tempdir().unwrap();
+    append(dir.path().join("a"), 1, &[]);
+    for (target, link) in [("a", "latest"), ("..", "a/up"), (".", "a/here"), (".", "again")] {
+        std::os::unix::fs::symlink(target, dir.path().join(link)).unwrap();
+    }
+    assert_eq!(names(&dir), ["a", "latest"]);
+}
+
+#[test]
+fn what_cannot_be_a_log_directory_is_refused_by_name() {
+    let dir = tempfile::tempdir().unwrap();
+    for path in [dir.path().join("missing"), append(&dir, 1, &[])] {
+        for error in [LogDir::open(&path).unwrap_err(), Run::open(&path).unwrap_err()] {
+            assert_eq!((error.kind(), error.path()), (ErrorKind::Io, Some(path.as_path())));
+        }
+    }
+    fs::create_dir_all(dir.path().join("d/".repeat(101))).unwrap();
+    assert!(LogDir::open(&dir).unwrap_err().to_string().ends_with("over 100 deep"));
+}
+
+#[test]
+fn progress_rises_to_one() {
+    let dir = run_of(&[curve("x", 0..5000)]);
+    append(&dir, 2, &[curve("x", 5000..6000)]);
+    let (report, reports) = mpsc::channel();
+    assert_eq!(stream(&dir).on_progress(move |done| report.send(done).unwrap()).count(), 6000);
+    let reports: Vec<_> = reports.iter().collect();
+    assert!(reports.len() > 2 && reports.is_sorted() && reports.ends_with(&[1.0]), "{reports:?}");
+}

@@ -1,0 +1,59 @@
+use tensorlog::read::{HParam, Kind, Run};
+
+use crate::wire::*;
+use crate::{events, split, steps, stream};
+
+#[test]
+fn one_restart_marker_or_two_purge_every_tag() {
+    for markers in [1, 2] {
+        let dir = run_of(&[curve("a", 0..10), curve("b", 0..10), text("t", 7, "stale")]);
+        append(&dir, 2, &[restart(5).repeat(markers), curve("a", 5..7)]);
+        assert_eq!(steps(&split(stream(&dir).tags(["a"])).0), [0, 1, 2, 3, 4, 5, 6]);
+        assert_eq!(steps(&split(stream(&dir).tags(["b", "t"])).0), [0, 1, 2, 3, 4]);
+        assert_eq!(Run::open(&dir).unwrap().last_step().unwrap(), Some(6));
+    }
+}
+
+#[test]
+fn looking_ahead_gives_what_replaying_the_restarts_would() {
+    let mut rng = fastrand::Rng::with_seed(9);
+    for _ in 0..200 {
+        let dir = tempfile::tempdir().unwrap();
+        let (mut expected, mut file) = (Vec::new(), 0);
+        for _ in 0..30 {
+            file += u32::from(rng.u8(..5) == 0);
+            let step = rng.i64(-5..20);
+            if rng.u8(..5) == 0 {
+                expected.retain(|earlier| *earlier < step);
+                append(&dir, file, &[restart(step)]);
+            } else {
+                expected.push(step);
+                append(&dir, file, &[curve("x", [step])]);
+            }
+        }
+        assert_eq!(steps(&events(&dir)), expected);
+    }
+}
+
+#[test]
+fn a_restart_appended_to_a_torn_record_still_counts() {
+    let torn = image("i", 3, &[0; 100])[..40].to_vec();
+    let dir = run_of(&[curve("x", 0..3), torn, restart(1), curve("x", 1..9)]);
+    assert_eq!(steps(&split(stream(&dir)).0), Vec::from_iter(0..9));
+}
+
+#[test]
+fn hyperparameters_outlive_a_purge_and_the_first_are_final() {
+    let dir = run_of(&[hparam("lr", 0.1), curve("x", 0..3), restart(0), hparam("lr", 0.2)]);
+    assert_eq!(events(&dir).iter().map(|e| e.kind()).collect::<Vec<_>>(), [Kind::HParams; 2]);
+    let run = Run::open(&dir).unwrap();
+    assert_eq!(run.hparams().unwrap()["lr"], HParam::Number(0.1));
+    assert_eq!(run.last_step().unwrap(), None);
+}
+
+#[test]
+fn purged_values_can_be_kept_and_no_filter_hides_the_restart() {
+    let dir = run_of(&[curve("x", [8, 9]), restart(9), curve("x", [9])]);
+    let (events, _) = split(stream(&dir).tags(["x"]).keep_purged());
+    assert_eq!((steps(&events), events[2].kind()), (vec![8, 9, 9, 9], Kind::Purge));
+}

@@ -1,0 +1,130 @@
+//! Event files built field by field, to stand for other writers and for broken ones.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tensorlog::record::{footer, header};
+
+pub(crate) const FLOAT: u64 = 1;
+pub(crate) const DOUBLE: u64 = 2;
+pub(crate) const STRING: u64 = 7;
+pub(crate) const PNG: &[u8] = b"\x89PNG\r\n\x1a\n";
+
+/// A protobuf message.
+#[derive(Clone, Default)]
+pub(crate) struct Message(pub(crate) Vec<u8>);
+
+impl AsRef<[u8]> for Message {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+pub(crate) fn message() -> Message {
+    Message::default()
+}
+
+impl Message {
+    fn varint(mut self, mut number: u64) -> Self {
+        while number >= 0x80 {
+            self.0.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.raw([number as u8])
+    }
+
+    fn raw(mut self, bytes: impl AsRef<[u8]>) -> Self {
+        self.0.extend(bytes.as_ref());
+        self
+    }
+
+    pub(crate) fn int(self, field: u64, number: u64) -> Self {
+        self.varint(field << 3).varint(number)
+    }
+
+    pub(crate) fn double(self, field: u64, number: f64) -> Self {
+        self.varint(field << 3 | 1).raw(number.to_le_bytes())
+    }
+
+    pub(crate) fn bytes(self, field: u64, bytes: impl AsRef<[u8]>) -> Self {
+        self.varint(field << 3 | 2).varint(bytes.as_ref().len() as u64).raw(bytes)
+    }
+
+    pub(crate) fn float(self, field: u64, number: f32) -> Self {
+        self.varint(field << 3 | 5).raw(number.to_le_bytes())
+    }
+
+    /// Adds metadata to a summary value.
+    pub(crate) fn plugin(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        self.bytes(9, message().bytes(1, message().bytes(1, name).bytes(2, content)))
+    }
+
+    /// Makes a record of a summary value.
+    pub(crate) fn at(self, step: i64) -> Vec<u8> {
+        record(event(step).bytes(5, message().bytes(1, self)))
+    }
+}
+
+pub(crate) fn record(data: impl AsRef<[u8]>) -> Vec<u8> {
+    let data = data.as_ref();
+    [&header(data.len() as u64)[..], data, &footer(data)].concat()
+}
+
+/// Its wall time is 1000.5 seconds past its step.
+pub(crate) fn event(step: i64) -> Message {
+    message().double(1, 1000.5 + step as f64).int(2, step as u64)
+}
+
+pub(crate) fn value(tag: &str) -> Message {
+    message().bytes(1, tag)
+}
+
+pub(crate) fn scalar(tag: &str, step: i64, number: f32) -> Vec<u8> {
+    value(tag).float(2, number).at(step)
+}
+
+/// Scalars that equal their steps.
+pub(crate) fn curve(tag: &str, steps: impl IntoIterator<Item = i64>) -> Vec<u8> {
+    steps.into_iter().flat_map(|step| scalar(tag, step, step as f32)).collect()
+}
+
+pub(crate) fn image(tag: &str, step: i64, file: &[u8]) -> Vec<u8> {
+    value(tag).bytes(4, message().bytes(4, file)).at(step)
+}
+
+pub(crate) fn tensor(dtype: u64, shape: &[i64]) -> Message {
+    let dim = |shape: Message, size: &i64| shape.bytes(2, message().int(1, *size as u64));
+    message().int(1, dtype).bytes(2, shape.iter().fold(message(), dim))
+}
+
+pub(crate) fn text(tag: &str, step: i64, text: impl AsRef<[u8]>) -> Vec<u8> {
+    value(tag).plugin("text", "").bytes(8, tensor(STRING, &[]).bytes(8, text)).at(step)
+}
+
+/// With no value, as PyTorch writes it.
+pub(crate) fn hparam(name: &str, number: f64) -> Vec<u8> {
+    let entry = message().bytes(1, name).bytes(2, message().double(2, number));
+    let content = message().bytes(3, message().bytes(1, entry));
+    value("_hparams_/session_start_info").plugin("hparams", content).at(0)
+}
+
+pub(crate) fn restart(step: i64) -> Vec<u8> {
+    record(event(step).bytes(7, message().int(1, 1)))
+}
+
+/// Appends to the event file with this number in `run`, making both if need be.
+pub(crate) fn append(run: impl AsRef<Path>, number: u32, parts: &[Vec<u8>]) -> PathBuf {
+    fs::create_dir_all(&run).unwrap();
+    let path = run.as_ref().join(format!("events.out.tfevents.{number:010}.host"));
+    let mut file = OpenOptions::new().create(true).append(true).open(&path).unwrap();
+    file.write_all(&parts.concat()).unwrap();
+    path
+}
+
+/// A new run with one file.
+pub(crate) fn run_of(parts: &[Vec<u8>]) -> tempfile::TempDir {
+    let dir = tempfile::tempdir().unwrap();
+    append(&dir, 1, parts);
+    dir
+}
