@@ -1,6 +1,8 @@
 //! Finds the runs below a directory.
 
 use std::ffi::OsString;
+use std::io;
+use std::iter::repeat_n;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -111,13 +113,14 @@ impl Walk {
     }
 
     /// A store does not say what is a link. But a directory that looks like its ancestor is that
-    /// ancestor if the way from one to the other can be taken again and again.
+    /// ancestor if the way from one to the other can be repeated, and in the end is stopped by the
+    /// system's limit on links rather than by a missing name.
     fn closes_a_loop(&self, dir: &Path, listing: &Listing) -> bool {
-        const LAPS: usize = 6;
         let lookalikes = self.ancestors.iter().filter(|(_, seen)| *seen == listing.subdirectories);
         lookalikes.filter_map(|(ancestor, _)| dir.strip_prefix(ancestor).ok()).any(|lap| {
-            let far = (0..LAPS).fold(dir.to_owned(), |path, _| path.join(lap));
-            self.list(&far).is_ok_and(|there| there.subdirectories == listing.subdirectories)
+            let after = |laps| self.store.list(&dir.join(repeat_n(lap, laps).collect::<PathBuf>()));
+            after(2).is_ok()
+                && after(64).is_err_and(|error| error.kind() != io::ErrorKind::NotFound)
         })
     }
 }

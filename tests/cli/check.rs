@@ -25,6 +25,7 @@ fn each_fault_is_reported_once_with_its_place() {
         ([curve("x", [1]), text("x", 2, "")].concat(), "changes from scalar to text at step 2"),
         (double.at(6), "the scalar at step 6 is stored as f64"),
         (value("x").bytes(8, tensor(FLOAT, &[]).float(5, 1.0)).at(0), "names no plugin"),
+        (text("x", 3, b"\xff"), "step 3 is not one that the text dashboard can show"),
         (record(timeless), "the wall time at step 1 is NaN"),
     ];
     for (file, expected) in cases {

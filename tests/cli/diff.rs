@@ -1,5 +1,5 @@
 use crate::wire::*;
-use crate::{output, tensorlog};
+use crate::{assert_refused, output, tensorlog};
 
 fn two_runs(a: &[Vec<u8>], b: &[Vec<u8>]) -> tempfile::TempDir {
     let dir = tempfile::tempdir().unwrap();
@@ -17,6 +17,7 @@ fn time_encoding_and_the_order_between_tags_do_not_count() {
         &[later, curve("y", 0..3), curve("x", 0..3)],
     );
     assert_eq!(output(&dir, "diff a b"), "A and B are the same: 7 values\n");
+    assert_refused(&dir, "diff a b --tag typo", "no tag matches");
 }
 
 #[test]

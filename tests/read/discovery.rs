@@ -14,12 +14,12 @@ fn names(dir: impl AsRef<std::path::Path>) -> Vec<String> {
 #[test]
 fn a_run_is_any_directory_with_an_event_file() {
     let dir = run_of(&[]);
-    for run in ["b", "a/deep/er", "a", "x/x/x/x"] {
+    for run in ["b", "a/deep/er", "a", "x/x/x/x/x/x/x/x/x"] {
         append(dir.path().join(run), 1, &[]);
     }
     fs::create_dir_all(dir.path().join("empty/tfevents")).unwrap();
     fs::write(dir.path().join("empty/notes.txt"), "").unwrap();
-    assert_eq!(names(&dir), [".", "a", "a/deep/er", "b", "x/x/x/x"]);
+    assert_eq!(names(&dir), [".", "a", "a/deep/er", "b", "x/x/x/x/x/x/x/x/x"]);
     assert_eq!(LogDir::open(&dir).unwrap().run("b").unwrap().path(), dir.path().join("b"));
 }
 

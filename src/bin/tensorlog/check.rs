@@ -102,16 +102,18 @@ enum Fault {
     KindChanges,
     ScalarIsNotF32,
     NoPlugin,
+    DoesNotSuitPlugin,
     WallTimeIsNotFinite,
 }
 
 impl Fault {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::StepGoesBack,
         Self::StepRepeats,
         Self::KindChanges,
         Self::ScalarIsNotF32,
         Self::NoPlugin,
+        Self::DoesNotSuitPlugin,
         Self::WallTimeIsNotFinite,
     ];
 
@@ -129,6 +131,10 @@ impl Fault {
                     })
             }
             (Self::NoPlugin, None) => event.plugin().is_none(),
+            (Self::DoesNotSuitPlugin, _) => {
+                let typed = ["scalars", "histograms", "images", "audio", "text"];
+                event.kind() == Kind::Tensor && event.plugin().is_some_and(|p| typed.contains(&p))
+            }
             (Self::WallTimeIsNotFinite, _) => !event.wall_time().is_finite(),
             _ => false,
         }
@@ -160,6 +166,10 @@ impl Fault {
             Self::NoPlugin => {
                 "the first value names no plugin, so TensorBoard hides the tag".into()
             }
+            Self::DoesNotSuitPlugin => format!(
+                "the value at step {step} is not one that the {} dashboard can show",
+                event.plugin().unwrap_or_default()
+            ),
             Self::WallTimeIsNotFinite => format!(
                 "the wall time at step {step} is {}, \
                  so TensorBoard drops the event or the rest of the file",

@@ -63,6 +63,9 @@ impl Diff {
         drop(logs);
 
         *found = !differences.is_empty();
+        if !*found && matched == 0 && !self.filter.tags.is_empty() {
+            return Err(format!("no tag matches {:?}", self.filter.tags).into());
+        }
         differences.sort();
         match differences.iter().find_map(|(step, _)| *step) {
             Some(step) => writeln!(out, "A and B part at step {step}")?,

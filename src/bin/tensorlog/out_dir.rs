@@ -8,9 +8,7 @@ use crate::Result;
 /// Makes `out`, or accepts it if it is empty. So nothing is overwritten, and no link leads out.
 pub(crate) fn create(out: &Path) -> Result<()> {
     if out.to_string_lossy().contains("://") {
-        return Err(
-            format!("{}: the output must be a local folder, not a URL", out.display()).into()
-        );
+        return Err("the output must be a local folder, not a URL".into());
     }
     fs::create_dir_all(out).map_err(cannot("create", out))?;
     if fs::read_dir(out).map_err(cannot("list", out))?.next().is_some() {
