@@ -87,6 +87,11 @@ def pixels(file: str) -> Any:
     return np.asarray(Image.open(io.BytesIO(bytes.fromhex(file))))
 
 
+def rate_and_frames(file: str) -> tuple[int, int]:
+    with wave.open(io.BytesIO(bytes.fromhex(file))) as clip:
+        return clip.getframerate(), clip.getnframes()
+
+
 def assert_scalars(events: list[Event]) -> None:
     assert [event["step"] for event in events] == list(range(len(SCALARS)))
     found = [float(event["value"]) for event in events]
@@ -150,8 +155,7 @@ def test_we_read_every_value_from_tensorflow_2(tmp_path: Path) -> None:
     assert only(tags["_hparams_/session_start_info"], "hparams") == HPARAMS
     assert sum(row[2] for row in only(tags["weights"], "histogram")["buckets"]) == len(WEIGHTS)
     np.testing.assert_array_equal([pixels(file) for file in only(tags["images"], "images")], PIXELS)
-    clips = [wave.open(io.BytesIO(bytes.fromhex(file))) for file in only(tags["clips"], "audio")]
-    assert [(clip.getframerate(), clip.getnframes()) for clip in clips] == [(8000, 50)] * 2
+    assert [rate_and_frames(file) for file in only(tags["clips"], "audio")] == [(8000, 50)] * 2
     assert only(tags["note"], "text") == {"shape": [], "cells": ["**é**\nend"]}
     assert only(tags["table"], "text") == {"shape": [2, 2], "cells": ["a", "b", "c", ""]}
 
@@ -174,8 +178,7 @@ def test_we_read_every_value_from_tensorflow_1(tmp_path: Path) -> None:
     np.testing.assert_array_equal(np.array(histogram["buckets"], np.float32), expected)
     assert histogram["sum"] == pytest.approx(WEIGHTS.sum())
     np.testing.assert_array_equal(pixels(*only(tags["image/image"], "images")), PIXELS[0])
-    [clip] = only(tags["clip/audio"], "audio")
-    assert wave.open(io.BytesIO(bytes.fromhex(clip))).getnframes() == 50
+    assert rate_and_frames(*only(tags["clip/audio"], "audio")) == (8000, 50)
     nodes = v1.GraphDef.FromString(bytes.fromhex(only(tags["__run_graph__"], "graph"))).node
     assert [node.name for node in nodes] == [op.name for op in graph.get_operations()]
 
