@@ -9,6 +9,8 @@ mod step;
 mod store;
 mod summary;
 mod tag;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub mod read;

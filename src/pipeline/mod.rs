@@ -12,8 +12,6 @@ mod queue;
 mod run;
 mod stats;
 mod tags;
-#[cfg(test)]
-mod tests;
 mod thread;
 
 use std::collections::HashMap;
@@ -26,6 +24,8 @@ pub(crate) use batch::{Label, RunId};
 pub(crate) use config::Config;
 pub use config::Stall;
 pub use process::flush_all;
+#[cfg(test)]
+pub(crate) use process::is_live;
 pub use stats::Stats;
 
 use crate::draft::Draft;

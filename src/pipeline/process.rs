@@ -73,8 +73,8 @@ pub fn flush_all() -> Result<()> {
 }
 
 #[cfg(test)]
-pub(super) fn is_registered(queue: &Arc<Queue>) -> bool {
-    live_queues().iter().any(|live| Arc::ptr_eq(live, queue))
+pub(crate) fn is_live(dir: &std::path::Path) -> bool {
+    live_queues().iter().any(|queue| queue.dir == dir)
 }
 
 #[cfg(unix)]

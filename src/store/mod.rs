@@ -4,8 +4,6 @@ mod event_log;
 mod local;
 mod location;
 mod name;
-#[cfg(test)]
-pub(crate) mod scripted;
 
 use std::ffi::OsString;
 use std::io::{self, Read};

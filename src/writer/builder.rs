@@ -151,6 +151,13 @@ impl Builder {
     ///
     /// If a setting or the launcher's rank is invalid, or the directory or file cannot be made.
     pub fn build(self) -> Result<SummaryWriter> {
+        self.build_with(store::open)
+    }
+
+    pub(crate) fn build_with(
+        self,
+        open: impl FnOnce(&Path) -> Result<Arc<dyn Store>>,
+    ) -> Result<SummaryWriter> {
         let Self { mut dir, is_timestamped, ranks, purge_step, mut config } = self;
         config.purge_step = purge_step.map(Step::index).transpose()?;
         let rank = if ranks.is_some() { rank(|name| std::env::var_os(name))? } else { None };
@@ -159,7 +166,7 @@ impl Builder {
         }
 
         ensure!(!dir.as_os_str().is_empty(), "the log directory is empty; expected a path");
-        let store = store::open(&dir)?;
+        let store = open(&dir)?;
         if is_timestamped {
             dir = create_timestamped(&*store, &dir)?;
         }
