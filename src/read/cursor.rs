@@ -80,7 +80,15 @@ impl Cursor {
 
     fn list(&mut self) -> Result<()> {
         self.unread.clear();
-        let files = self.run.files()?;
+        let mut files = self.run.files()?;
+        // A listing takes time, and may have measured a file before its writer moved on to a new one.
+        if let Some(newest) = files.last().map(|file| file.path.clone())
+            && self.following
+            && !self.bookmarks.contains_key(&newest)
+        {
+            files = self.run.files()?;
+            files.retain(|file| file.path <= newest);
+        }
         let read = |file: &EventFile| self.bookmarks.get(&file.path).map_or(0, |mark| mark.offset);
         let size =
             files.iter().map(|file| file.size.checked_sub(read(file)).unwrap_or(file.size)).sum();

@@ -28,7 +28,7 @@ pub struct Follower(pub(super) Events);
 impl Follower {
     /// The events that have not been handed out yet. It never waits for more.
     ///
-    /// Each call lists the directory once, and opens only the files that have changed. After an
+    /// Each call lists the directory, and opens only the files that have changed. After an
     /// [`Io`](crate::ErrorKind::Io) error, the next call tries again from the same record.
     pub fn poll(&mut self) -> impl Iterator<Item = Result<Event>> + '_ {
         self.0.look_again();

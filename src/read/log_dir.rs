@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::iter::repeat_n;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -118,9 +117,12 @@ impl Walk {
     fn closes_a_loop(&self, dir: &Path, listing: &Listing) -> bool {
         let lookalikes = self.ancestors.iter().filter(|(_, seen)| *seen == listing.subdirectories);
         lookalikes.filter_map(|(ancestor, _)| dir.strip_prefix(ancestor).ok()).any(|lap| {
-            let after = |laps| self.store.list(&dir.join(repeat_n(lap, laps).collect::<PathBuf>()));
-            after(2).is_ok()
-                && after(64).is_err_and(|error| error.kind() != io::ErrorKind::NotFound)
+            let mut path = dir.to_owned();
+            let failure = (0..MAX_DEPTH).find_map(|laps| {
+                path.push(lap);
+                Some((laps, self.store.list(&path).err()?.kind()))
+            });
+            failure.is_some_and(|(laps, kind)| laps > 0 && kind != io::ErrorKind::NotFound)
         })
     }
 }

@@ -1,6 +1,7 @@
 use std::fs;
 
 use tensorlog::read::Run;
+use tensorlog::{Embedding, SummaryWriter};
 
 use crate::wire::*;
 use crate::{assert_refused, output, tensorlog, tree};
@@ -83,4 +84,21 @@ fn an_output_that_could_harm_the_source_or_other_files_is_refused() {
         std::os::unix::fs::symlink("logs", dir.path().join("link")).unwrap();
         assert_refused(&dir, "compact logs link/copy", "must be outside");
     }
+}
+
+#[test]
+fn our_own_writers_embeddings_are_carried_over() {
+    let dir = tempfile::tempdir().unwrap();
+    let writer = SummaryWriter::new(dir.path().join("logs")).unwrap();
+    let embedding = Embedding::new(&[1.0, 2.0, 3.0, 4.0], [2, 2]).labels(&["a", "b"]);
+    writer.add_embedding("mots/\"é\"", embedding, 3).unwrap();
+    writer.close().unwrap();
+    output(&dir, "compact logs out");
+
+    let [mut logs, mut copy] = ["logs", "out"].map(|name| tree(dir.path().join(name)));
+    assert!(logs.keys().eq(copy.keys()));
+    for files in [&mut logs, &mut copy] {
+        files.retain(|path, _| !path.contains("tfevents"));
+    }
+    assert_eq!((logs.len(), &logs), (3, &copy));
 }

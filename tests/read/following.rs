@@ -1,7 +1,7 @@
 use std::fs;
 
-use tensorlog::ErrorKind;
-use tensorlog::read::{Follower, Kind};
+use tensorlog::read::{Follower, Kind, Run};
+use tensorlog::{ErrorKind, SummaryWriter};
 
 use crate::wire::*;
 use crate::{split, steps, stream};
@@ -91,4 +91,24 @@ fn following_goes_on_after_the_directory_has_been_away() {
     fs::rename(&away, &here).unwrap();
     append(&here, 1, &[curve("x", [1])]);
     assert_eq!(poll(&mut follower), (vec![1], vec![]));
+}
+
+#[test]
+fn a_writer_that_rotates_on_another_thread_is_followed_in_order() {
+    let dir = tempfile::tempdir().unwrap();
+    let writer = SummaryWriter::builder(&dir).rotate_bytes(20_000).build().unwrap();
+    let mut follower = stream(&dir).follow();
+    let training = std::thread::spawn(move || {
+        (0..20_000).try_for_each(|step| writer.add_scalar("x", 0.5, step))?;
+        writer.close()
+    });
+    let mut seen = Vec::new();
+    let mut finished = false;
+    while !finished {
+        finished = training.is_finished();
+        seen.extend(follower.poll().map(|event| event.unwrap().step()));
+    }
+    training.join().unwrap().unwrap();
+    assert!(seen.into_iter().eq(0..20_000));
+    assert!(Run::open(&dir).unwrap().files().unwrap().len() > 2);
 }

@@ -13,7 +13,7 @@ use std::path::Path;
 use tensorlog::read::{Event, Events, Run};
 use tensorlog::{Error, Result};
 
-fn stream(run: impl AsRef<Path>) -> Events {
+fn stream(run: &impl AsRef<Path>) -> Events {
     Run::open(run).unwrap().events()
 }
 
