@@ -272,7 +272,8 @@ def test_export_and_diff_see_through_the_encoding(tmp_path: Path) -> None:
     assert "the same: 7 values" in tensorlog("diff", tmp_path / "x", tmp_path / "tf", "--tag=loss")
     rows = list(csv.DictReader(io.StringIO(tensorlog("export", tmp_path))))
     assert [row["run"] for row in rows] == ["tf"] * 7 + ["x"] * 7
-    np.testing.assert_array_equal([float(row["value"]) for row in rows], np.float32(SCALARS * 2))
+    found = [float(row["value"]) for row in rows]
+    np.testing.assert_array_equal(found, np.array(SCALARS * 2, np.float32))
 
 
 @pytest.mark.parametrize("write", [write_with_tensorflow, write_with_tensorboardx])
