@@ -12,9 +12,12 @@ pub(crate) fn open(dir: &Path) -> Result<Arc<dyn Store>> {
     let text = dir.to_string_lossy();
     match scheme(&text) {
         None => Ok(Arc::new(Disk)),
+        #[cfg(feature = "cloud")]
+        Some(scheme @ ("s3" | "gs")) => Ok(Arc::new(super::cloud::Bucket::new(scheme, dir)?)),
         // Only the scheme is quoted, as the rest of a URL may hold a password.
         Some(scheme) => Err(Error::invalid(format_args!(
-            "the log directory is a {scheme}:// URL; expected a local path"
+            "the log directory is a URL that starts with {scheme}://; expected a local path or, \
+             with tensorlog's `cloud` feature, s3:// or gs://"
         ))),
     }
 }

@@ -1,5 +1,7 @@
 //! Where event files live: a local disk or an object store, behind one trait.
 
+#[cfg(feature = "cloud")]
+mod cloud;
 mod event_log;
 mod local;
 mod location;
