@@ -1,0 +1,32 @@
+//! TensorBoard logging for [Burn](https://burn.dev), through [`tensorlog`].
+//!
+//! - [`TensorBoardLogger`] charts the metrics of a `SupervisedTraining`, per batch and per epoch.
+//! - [`BurnWriterExt::add_module`] logs histograms of a module's weights and gradients.
+//!
+//! One line adds the logger to a training run:
+//!
+//! ```
+//! use burn::train::{LearnerModel, SupervisedTraining};
+//! use tensorlog::SummaryWriter;
+//! use tensorlog_burn::TensorBoardLogger;
+//!
+//! fn with_charts<M: LearnerModel>(
+//!     training: SupervisedTraining<M>,
+//!     writer: &SummaryWriter,
+//! ) -> SupervisedTraining<M> {
+//!     // "artifacts" is the directory that `SupervisedTraining::new` was given.
+//!     training.with_metric_logger(TensorBoardLogger::new(writer, "artifacts"))
+//! }
+//! ```
+
+mod charts;
+mod error;
+mod logger;
+mod metrics;
+mod module;
+mod report;
+mod resume;
+
+pub use error::Error;
+pub use logger::TensorBoardLogger;
+pub use module::BurnWriterExt;

@@ -1,0 +1,7 @@
+//! Tests against Burn itself, in one program because each takes a while to link.
+
+#[path = "../../../support/events.rs"]
+mod events;
+mod module;
+mod toy;
+mod training;
