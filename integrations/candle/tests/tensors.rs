@@ -8,6 +8,7 @@ use candle_core::{CpuStorage, DType, Device, Storage, Tensor, Var};
 use candle_nn::VarMap;
 use events::assert_histograms;
 use tempfile::TempDir;
+use tensorlog::read::Kind;
 use tensorlog::{ErrorKind, Image, Images, SummaryWriter};
 use tensorlog_candle::{CandleWriterExt, Error, TensorImage};
 
@@ -32,7 +33,7 @@ fn assert_same_image(
     from_slice: impl FnOnce(&SummaryWriter) -> tensorlog::Result<()>,
 ) {
     let found = events::values(run(|writer| Ok(from_tensor(writer)?)));
-    assert!(!found[0].1.image.is_empty());
+    assert_eq!(found[0].1.kind(), Kind::Images);
     assert_eq!(found, events::values(run(|writer| Ok(from_slice(writer)?))));
 }
 
