@@ -30,6 +30,8 @@ pub(crate) enum Content {
     Graph(Vec<u8>),
     /// A whole encoded `Event`.
     Event(Vec<u8>),
+    /// A marker that hides the run's earlier points from this step on.
+    Purge,
     /// Files beside the event file, to be written in order.
     Files(Vec<SideFile>),
 }

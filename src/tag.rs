@@ -42,8 +42,13 @@ impl<'a> Tag<'a> {
         Self { description, ..self }
     }
 
+    /// The name, without the description.
+    ///
+    /// ```
+    /// assert_eq!(tensorlog::Tag::new("lr").description("cosine").name(), "lr");
+    /// ```
     #[inline]
-    pub(crate) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.name
     }
 

@@ -1,17 +1,17 @@
 //! The handwritten digits. `README.md` beside this file has their source and format.
 
-pub const SIDE: usize = 8;
-pub const PIXELS: usize = SIDE * SIDE;
-pub const CLASSES: usize = 10;
+pub(crate) const SIDE: usize = 8;
+pub(crate) const PIXELS: usize = SIDE * SIDE;
+pub(crate) const CLASSES: usize = 10;
 
-pub struct Digit {
+pub(crate) struct Digit {
     /// From 0 for blank to 1 for ink.
-    pub pixels: [f32; PIXELS],
-    pub label: usize,
+    pub(crate) pixels: [f32; PIXELS],
+    pub(crate) label: usize,
 }
 
 /// The digits to train on, and a fifth of them held out.
-pub fn load() -> (Vec<Digit>, Vec<Digit>) {
+pub(crate) fn load() -> (Vec<Digit>, Vec<Digit>) {
     let mut train: Vec<Digit> = include_str!("digits.txt").lines().map(parse).collect();
     fastrand::Rng::with_seed(0).shuffle(&mut train);
     let held_out = train.split_off(train.len() * 4 / 5);

@@ -2,37 +2,37 @@
 
 use crate::data::{CLASSES, Digit, PIXELS};
 
-pub const HIDDEN: usize = 64;
+pub(crate) const HIDDEN: usize = 64;
 
-pub struct Network {
-    pub hidden: Layer,
-    pub output: Layer,
+pub(crate) struct Network {
+    pub(crate) hidden: Layer,
+    pub(crate) output: Layer,
 }
 
 /// What the network makes of one digit.
-pub struct Prediction {
-    pub features: Vec<f32>,
-    pub probabilities: Vec<f32>,
+pub(crate) struct Prediction {
+    pub(crate) features: Vec<f32>,
+    pub(crate) probabilities: Vec<f32>,
 }
 
-pub struct Layer {
+pub(crate) struct Layer {
     /// One row for each output.
-    pub weights: Vec<f32>,
+    pub(crate) weights: Vec<f32>,
     biases: Vec<f32>,
     /// Of the last batch.
-    pub weight_gradients: Vec<f32>,
+    pub(crate) weight_gradients: Vec<f32>,
     bias_gradients: Vec<f32>,
 }
 
 impl Network {
-    pub fn new(random: &mut fastrand::Rng) -> Self {
+    pub(crate) fn new(random: &mut fastrand::Rng) -> Self {
         Self {
             hidden: Layer::new(PIXELS, HIDDEN, random),
             output: Layer::new(HIDDEN, CLASSES, random),
         }
     }
 
-    pub fn predict(&self, digit: &Digit) -> Prediction {
+    pub(crate) fn predict(&self, digit: &Digit) -> Prediction {
         let features: Vec<f32> = self.hidden.forward(&digit.pixels).map(|x| x.max(0.0)).collect();
         let logits: Vec<f32> = self.output.forward(&features).collect();
         let top = logits.iter().copied().fold(f32::MIN, f32::max);
@@ -42,7 +42,7 @@ impl Network {
     }
 
     /// Takes one step, and returns the batch's mean loss.
-    pub fn train(&mut self, batch: &[Digit], learning_rate: f32) -> f32 {
+    pub(crate) fn train(&mut self, batch: &[Digit], learning_rate: f32) -> f32 {
         self.hidden.clear_gradients();
         self.output.clear_gradients();
         let share = 1.0 / batch.len() as f32;
@@ -68,11 +68,11 @@ impl Network {
 
 impl Prediction {
     /// Cross-entropy.
-    pub fn loss(&self, digit: &Digit) -> f32 {
+    pub(crate) fn loss(&self, digit: &Digit) -> f32 {
         -self.probabilities[digit.label].max(1e-9).ln()
     }
 
-    pub fn label(&self) -> usize {
+    pub(crate) fn label(&self) -> usize {
         let by_probability =
             |&a: &usize, &b: &usize| self.probabilities[a].total_cmp(&self.probabilities[b]);
         (0..CLASSES).max_by(by_probability).unwrap_or(0)

@@ -9,12 +9,12 @@ use tensorlog::{
 use crate::data::{self, CLASSES, Digit, PIXELS, SIDE};
 use crate::network::{HIDDEN, Network, Prediction};
 
-pub const EPOCHS: usize = 30;
+pub(crate) const EPOCHS: usize = 30;
 const BATCH_SIZE: usize = 16;
 const PEAK_LEARNING_RATE: f32 = 0.1;
 
 /// Tells `progress` each epoch's number and held-out accuracy.
-pub fn train(writer: &SummaryWriter, mut progress: impl FnMut(usize, f32)) -> Result<()> {
+pub(crate) fn train(writer: &SummaryWriter, mut progress: impl FnMut(usize, f32)) -> Result<()> {
     let (mut digits, held_out) = data::load();
     let mut random = fastrand::Rng::with_seed(1);
     let mut network = Network::new(&mut random);

@@ -3,8 +3,12 @@
 use prost::Message;
 use prost::encoding::{encode_varint, encoded_len_varint};
 
+use crate::proto::keys::{SIMPLE_VALUE, STEP, SUMMARY, TAG, VALUE, WALL_TIME};
 use crate::proto::session_log::SessionStatus;
 use crate::proto::{Event, SessionLog, Summary, event::What, summary::Value};
+
+/// A purge takes two, because TensorBoard's Python loader ignores the first that it meets in a run.
+pub(super) const PURGE_MARKERS: usize = 2;
 
 pub(super) fn event(wall_time: f64, step: i64, what: What) -> Event {
     Event { wall_time, step, what: Some(what), source_metadata: None }
@@ -28,14 +32,6 @@ pub(super) fn append(event: &Event, out: &mut Vec<u8>) {
 /// The bytes that prost gives for one scalar, without building the message.
 #[inline]
 pub(super) fn append_scalar(wall_time: f64, step: i64, tag: &str, value: f32, out: &mut Vec<u8>) {
-    // Each key is the field number shifted left by three, plus the wire type.
-    const WALL_TIME: u8 = 1 << 3 | 1;
-    const STEP: u8 = 2 << 3;
-    const SUMMARY: u8 = 5 << 3 | 2;
-    const VALUE: u8 = 1 << 3 | 2;
-    const TAG: u8 = 1 << 3 | 2;
-    const SIMPLE_VALUE: u8 = 2 << 3 | 5;
-
     let field_len = |len: usize| 1 + encoded_len_varint(len as u64) + len;
     let value_len = field_len(tag.len()) + 1 + size_of::<f32>();
     if wall_time != 0.0 {

@@ -28,7 +28,7 @@ pub use process::flush_all;
 pub(crate) use process::is_live;
 pub use stats::Stats;
 
-use crate::draft::Draft;
+use crate::draft::{Content, Draft};
 use crate::store::{FileNames, Store};
 use crate::{Error, ErrorKind, Result};
 use flusher::Flusher;
@@ -109,6 +109,12 @@ impl Pipeline {
         draft: Draft,
     ) -> Result<()> {
         self.queue()?.push_draft(label, time, draft)
+    }
+
+    pub(crate) fn purge(&self, run: RunId, step: i64, time: Option<f64>) -> Result<()> {
+        let label = Label { run, tag: "", description: "", step };
+        let marker = || Draft::deferred(0, || Ok(Content::Purge));
+        (0..encode::PURGE_MARKERS).try_for_each(|_| self.push_draft(label, time, marker()))
     }
 
     /// The id of the run at `path` below the root. The flusher makes its directory.

@@ -49,10 +49,8 @@ impl Run {
     pub(super) fn new(dir: PathBuf, context: &Context) -> Self {
         let mut log = EventLog::new(context.store.clone(), dir, context.names.clone());
         if let Some(step) = context.queue.config.purge_step {
-            // TensorBoard's Python loader ignores the first marker that it meets in a run.
             let marker = encode::purge_marker(unix_seconds(SystemTime::now()), step);
-            log.push_marker(&marker);
-            log.push_marker(&marker);
+            (0..encode::PURGE_MARKERS).for_each(|_| log.push_marker(&marker));
         }
         Self {
             log,
@@ -129,6 +127,11 @@ impl Run {
                 self.log.push_event(|out| encode::append(&event, out));
             }
             Ok(Content::Event(bytes)) => self.log.push_event(|out| out.extend_from_slice(&bytes)),
+            Ok(Content::Purge) => {
+                self.tags.rewind(label.step);
+                let marker = encode::purge_marker(time, label.step);
+                self.log.push_event(|out| encode::append(&marker, out));
+            }
             Ok(Content::Files(files)) => {
                 self.side_file_bytes += files.iter().map(|file| file.bytes.len()).sum::<usize>();
                 self.side_files.push_back(files.into());

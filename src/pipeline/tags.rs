@@ -102,6 +102,11 @@ impl Tags {
         history.description_for(file)
     }
 
+    /// After a purge, going back to `step` is what is expected.
+    pub(super) fn rewind(&mut self, step: i64) {
+        self.known.values_mut().for_each(|history| history.step = history.step.min(step));
+    }
+
     /// The tag's description, unless the file has been given it already.
     pub(super) fn description_for(&mut self, tag: &str, file: u64) -> Option<Box<str>> {
         self.known.get_mut(tag)?.description_for(file)

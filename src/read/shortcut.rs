@@ -4,13 +4,7 @@
 
 use crate::record::OVERHEAD;
 
-// Protobuf keys: the field's number shifted left by three, and its wire type.
-const WALL_TIME: u8 = 1 << 3 | 1;
-const STEP: u8 = 2 << 3;
-const SUMMARY: u8 = 5 << 3 | 2;
-const VALUE: u8 = 1 << 3 | 2;
-const TAG: u8 = 1 << 3 | 2;
-const SIMPLE_VALUE: u8 = 2 << 3 | 5;
+use crate::proto::keys::{SIMPLE_VALUE, STEP, SUMMARY, TAG, VALUE, WALL_TIME};
 
 /// An event that holds one `simple_value` and no metadata.
 pub(super) struct PlainScalar<'a> {

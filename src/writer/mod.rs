@@ -157,6 +157,28 @@ impl SummaryWriter {
         Ok(Self { run: Some(Run { pipeline, id, dir, path: path.into() }) })
     }
 
+    /// Hides what this run holds at `step` or later, as [`Builder::purge_step`] does at the start.
+    ///
+    /// It is for rolling back to a checkpoint without restarting, and leaves sub-runs alone. It
+    /// counts as two events in the [`stats`](Self::stats).
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// writer.add_scalar("loss", 0.3, 100)?;
+    /// writer.add_scalar("loss", f32::NAN, 200)?;
+    ///
+    /// writer.purge(101)?; // Back to the checkpoint at step 100.
+    /// writer.close()?;
+    /// assert_eq!(tensorlog::read::Run::open(&dir)?.last_step()?, Some(100));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn purge(&self, step: impl Into<Step>) -> Result<()> {
+        let Some(run) = &self.run else { return Ok(()) };
+        let step = step.into();
+        run.pipeline.purge(run.id, step.index()?, step.given_time())
+    }
+
     /// Waits until all that has been accepted, in every run of this writer, is with the operating
     /// system or the object store.
     ///

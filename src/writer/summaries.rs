@@ -192,6 +192,7 @@ impl SummaryWriter {
     ///
     /// They go in files beside the event file, and replace any of the same tag and step. A running
     /// TensorBoard looks for new embeddings only when a new run appears, so restart it to see them.
+    /// It reads them only from a local directory, and not from an object store.
     ///
     /// ```
     /// use tensorlog::{Embedding, SummaryWriter};

@@ -1,22 +1,23 @@
 """The Rust programs that scripts/test has built."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
 from PIL import Image
 from tensorboard.compat.proto import event_pb2, graph_pb2
 
+ROOT = Path(__file__).parents[2]
+COMMAND = ROOT / "target/debug/tensorlog"
 FORMATS = ["png", "jpeg", "gif"]
 
 
 def fixture(name):
-    return Path(os.environ["TENSORLOG_FIXTURES"], name)
+    return ROOT / "target/debug" / name
 
 
 def example(name):
-    return Path(os.environ["TENSORLOG_FIXTURES"], "examples", name)
+    return ROOT / "target/debug/examples" / name
 
 
 def run(*command, **options):

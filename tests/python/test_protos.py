@@ -1,10 +1,9 @@
 """Our .proto files against the descriptors in the installed TensorBoard."""
 
 import os
-from pathlib import Path
 
 from google.protobuf import descriptor_pb2, descriptor_pool, struct_pb2
-from programs import fixture, run
+from programs import ROOT, fixture, run
 from tensorboard.compat.proto import event_pb2, graph_pb2
 from tensorboard.plugins.audio import plugin_data_pb2 as audio
 from tensorboard.plugins.custom_scalar import layout_pb2
@@ -45,7 +44,7 @@ def facts(field):
 
 
 def test_every_field_matches(tmp_path):
-    protos = Path(__file__).parents[2] / "proto"
+    protos = ROOT / "proto"
     run(fixture("descriptors"), protos, tmp_path / "set")
     files = descriptor_pb2.FileDescriptorSet.FromString((tmp_path / "set").read_bytes()).file
     assert sorted(file.name for file in files) == sorted(os.listdir(protos))

@@ -1,4 +1,4 @@
-//! Reading runs back. `tests/python/test_interop.py` does the same with real writers' files.
+//! Reading runs back. `tests/python/with_tensorflow` does the same with real writers' files.
 
 mod damage;
 mod discovery;

@@ -107,6 +107,18 @@ fn what_tensorboard_would_hide_is_written_and_explained_once() {
 }
 
 #[test]
+fn going_back_after_a_purge_is_no_cause_for_advice() {
+    let dir = tempfile::tempdir().unwrap();
+    let (builder, reports) = watched(&dir);
+    let writer = builder.build().unwrap();
+    (0..9).for_each(|step| writer.add_scalar("x", 0, step).unwrap());
+    writer.purge(1).unwrap();
+    writer.add_scalar("x", 5, 1).unwrap();
+    writer.close().unwrap();
+    assert_eq!((points(&dir, "x"), reports.try_iter().count()), (vec![(0, 0.0), (1, 5.0)], 0));
+}
+
+#[test]
 fn calls_after_close_get_closed() {
     let dir = tempfile::tempdir().unwrap();
     let writer = SummaryWriter::new(&dir).unwrap();

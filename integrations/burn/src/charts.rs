@@ -5,7 +5,6 @@ use tensorlog::{Result, Step, SummaryWriter, Tag};
 
 use crate::metrics::Reading;
 use crate::report::Failures;
-use crate::resume::resume_sub_run;
 
 /// Batches and epochs have a run each, because a resume purges all of a run from one step.
 pub(crate) struct Charts {
@@ -91,7 +90,11 @@ impl Axis {
     fn run(&mut self, step: usize) -> Result<&SummaryWriter> {
         let run = match self.run.take() {
             Some(run) => run,
-            None => resume_sub_run(&self.parent, &self.run_name, step)?,
+            None => {
+                let run = self.parent.sub_run(&self.run_name)?;
+                run.purge(step)?;
+                run
+            }
         };
         Ok(self.run.insert(run))
     }

@@ -25,7 +25,6 @@ mod logger;
 mod metrics;
 mod module;
 mod report;
-mod resume;
 
 pub use error::Error;
 pub use logger::TensorBoardLogger;

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use candle_core::{Tensor, Var};
-use tensorlog::{Image, Images, Number, Scalar, Step, SummaryWriter};
+use tensorlog::{Image, Images, Number, Scalar, Step, SummaryWriter, Tag};
 
 use crate::Error;
 use crate::elements::{Sink, lend};
@@ -58,7 +58,7 @@ impl<'a> TensorImage<'a> {
         Self { scale: Scale::Normalize, ..self }
     }
 
-    pub(crate) fn log(self, writer: &SummaryWriter, tag: &str, step: Step) -> Result<(), Error> {
+    pub(crate) fn log(self, writer: &SummaryWriter, tag: &Tag<'_>, step: Step) -> Result<(), Error> {
         let shape = match *self.tensor.dims() {
             [height, width] => Shape::One([1, height, width]),
             [channels, height, width] => Shape::One([channels, height, width]),
@@ -66,10 +66,10 @@ impl<'a> TensorImage<'a> {
             ref dims => {
                 let expected = "[H, W], [C, H, W] or [N, C, H, W]";
                 let problem = format_args!("the shape is {dims:?}; expected {expected}");
-                return Err(Error::invalid(tag, problem));
+                return Err(Error::invalid(tag.name(), problem));
             }
         };
-        lend(tag, self.tensor, Draw { writer, tag, step, shape, scale: self.scale })
+        lend(tag.name(), self.tensor, Draw { writer, tag, step, shape, scale: self.scale })
     }
 }
 
@@ -92,7 +92,7 @@ enum Shape {
 
 struct Draw<'a> {
     writer: &'a SummaryWriter,
-    tag: &'a str,
+    tag: &'a Tag<'a>,
     step: Step,
     shape: Shape,
     scale: Scale,

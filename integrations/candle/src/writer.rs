@@ -6,7 +6,7 @@ use std::sync::PoisonError;
 use candle_core::Tensor;
 use candle_core::backprop::GradStore;
 use candle_nn::VarMap;
-use tensorlog::{Number, Step, SummaryWriter};
+use tensorlog::{Number, Step, SummaryWriter, Tag};
 
 use crate::elements::{Sink, lend};
 use crate::{Error, TensorImage};
@@ -29,9 +29,9 @@ pub trait CandleWriterExt: Sealed {
     /// writer.add_tensor_scalar("loss", &losses.mean_all()?, 1)?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    fn add_tensor_scalar(
+    fn add_tensor_scalar<'t>(
         &self,
-        tag: &str,
+        tag: impl Into<Tag<'t>>,
         tensor: &Tensor,
         step: impl Into<Step>,
     ) -> Result<(), Error>;
@@ -48,9 +48,9 @@ pub trait CandleWriterExt: Sealed {
     /// writer.add_tensor_histogram("activations", &activations, 1)?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    fn add_tensor_histogram(
+    fn add_tensor_histogram<'t>(
         &self,
-        tag: &str,
+        tag: impl Into<Tag<'t>>,
         tensor: &Tensor,
         step: impl Into<Step>,
     ) -> Result<(), Error>;
@@ -69,9 +69,9 @@ pub trait CandleWriterExt: Sealed {
     /// writer.add_tensor_image("first", &batch.get(0)?, 1)?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    fn add_tensor_image<'a>(
+    fn add_tensor_image<'t, 'a>(
         &self,
-        tag: &str,
+        tag: impl Into<Tag<'t>>,
         image: impl Into<TensorImage<'a>>,
         step: impl Into<Step>,
     ) -> Result<(), Error>;
@@ -111,44 +111,46 @@ pub trait Sealed {}
 impl Sealed for SummaryWriter {}
 
 impl CandleWriterExt for SummaryWriter {
-    fn add_tensor_scalar(
+    fn add_tensor_scalar<'t>(
         &self,
-        tag: &str,
+        tag: impl Into<Tag<'t>>,
         tensor: &Tensor,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
         if !self.is_enabled() {
             return Ok(());
         }
+        let tag = tag.into();
         if tensor.elem_count() != 1 {
             let problem = format_args!("the shape is {:?}; expected one element", tensor.dims());
-            return Err(Error::invalid(tag, problem));
+            return Err(Error::invalid(tag.name(), problem));
         }
-        lend(tag, tensor, AsScalar(self, tag, step.into()))
+        lend(tag.name(), tensor, AsScalar(self, &tag, step.into()))
     }
 
-    fn add_tensor_histogram(
+    fn add_tensor_histogram<'t>(
         &self,
-        tag: &str,
+        tag: impl Into<Tag<'t>>,
         tensor: &Tensor,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
         if !self.is_enabled() {
             return Ok(());
         }
-        lend(tag, tensor, AsHistogram(self, tag, step.into()))
+        let tag = tag.into();
+        lend(tag.name(), tensor, AsHistogram(self, &tag, step.into()))
     }
 
-    fn add_tensor_image<'a>(
+    fn add_tensor_image<'t, 'a>(
         &self,
-        tag: &str,
+        tag: impl Into<Tag<'t>>,
         image: impl Into<TensorImage<'a>>,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
         if !self.is_enabled() {
             return Ok(());
         }
-        image.into().log(self, tag, step.into())
+        image.into().log(self, &tag.into(), step.into())
     }
 
     fn add_var_map<'a>(
@@ -168,7 +170,7 @@ impl CandleWriterExt for SummaryWriter {
             let gradient = gradients.and_then(|all| all.get(&var));
             for (group, tensor) in [("weights", Some(&*var)), ("gradients", gradient)] {
                 let Some(tensor) = tensor else { continue };
-                let logged = self.add_tensor_histogram(&format!("{group}/{name}"), tensor, step);
+                let logged = self.add_tensor_histogram(format!("{group}/{name}"), tensor, step);
                 outcome = outcome.and(logged);
             }
         }
@@ -176,7 +178,7 @@ impl CandleWriterExt for SummaryWriter {
     }
 }
 
-struct AsScalar<'a>(&'a SummaryWriter, &'a str, Step);
+struct AsScalar<'a>(&'a SummaryWriter, &'a Tag<'a>, Step);
 
 impl Sink for AsScalar<'_> {
     fn accept<T: Number>(self, elements: &[T]) -> Result<(), Error> {
@@ -185,7 +187,7 @@ impl Sink for AsScalar<'_> {
     }
 }
 
-struct AsHistogram<'a>(&'a SummaryWriter, &'a str, Step);
+struct AsHistogram<'a>(&'a SummaryWriter, &'a Tag<'a>, Step);
 
 impl Sink for AsHistogram<'_> {
     fn accept<T: Number>(self, elements: &[T]) -> Result<(), Error> {

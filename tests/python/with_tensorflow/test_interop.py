@@ -1,12 +1,8 @@
-"""TensorFlow and tensorboardX write files for us to read, and read the ones that we write.
-
-TENSORLOG_BIN is the built command, and TENSORLOG_FIXTURES the folder that holds `interop`.
-"""
+"""TensorFlow and tensorboardX write files for us to read, and read the ones that we write."""
 
 import csv
 import io
 import json
-import os
 import random
 import subprocess
 import wave
@@ -18,6 +14,7 @@ import pytest
 import tensorboardX
 import tensorflow as tf
 from PIL import Image
+from programs import COMMAND, fixture
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams import api as hp
 from tensorboard.util.tensor_util import make_ndarray
@@ -40,11 +37,11 @@ def run(*command: object, stdin: str = "", status: int = 0) -> str:
 
 
 def interop(*arguments: object, stdin: str = "") -> str:
-    return run(Path(os.environ["TENSORLOG_FIXTURES"], "interop"), *arguments, stdin=stdin)
+    return run(fixture("interop"), *arguments, stdin=stdin)
 
 
 def tensorlog(*arguments: object, status: int = 0) -> str:
-    return run(os.environ["TENSORLOG_BIN"], *arguments, status=status)
+    return run(COMMAND, *arguments, status=status)
 
 
 def read(logs: Path) -> dict[str, list[Event]]:
@@ -288,7 +285,7 @@ def test_tensorboard_reads_all_of_a_compacted_copy(tmp_path: Path, write: Any) -
     assert not load(logs)
     assert "byte 0" in tensorlog("check", logs, status=1)
 
-    subprocess.run([os.environ["TENSORLOG_BIN"], "compact", logs, copy], check=True)
+    subprocess.run([COMMAND, "compact", logs, copy], check=True)
     # As text, in which a NaN equals a NaN.
     assert repr(load(copy)) == repr(expected)
 

@@ -1,15 +1,13 @@
 """The Burn and candle examples, end to end."""
 
 import io
-import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from board import wait_for
 from PIL import Image
-from programs import run
+from programs import ROOT, run
 
 # 1,437 digits to train on and 360 to validate on, 50 at a time.
 BATCHES = {"train": 29, "valid": 8}
@@ -23,7 +21,7 @@ PARAMETERS = {
 
 
 def integration(name):
-    return Path(os.environ["TENSORLOG_INTEGRATIONS"], name)
+    return ROOT / "integrations/target/debug/examples" / name
 
 
 def counts(board, run, tag):

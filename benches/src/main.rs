@@ -1,0 +1,48 @@
+//! Measures tensorlog and its peers in one run. `docs/performance.md` explains each figure.
+
+mod histograms;
+mod images;
+mod loggers;
+mod measure;
+mod memory;
+mod python;
+mod reading;
+mod scalars;
+mod training;
+
+#[path = "../../examples/digits/data.rs"]
+mod data;
+#[path = "../../examples/digits/network.rs"]
+mod network;
+#[path = "../../examples/digits/train.rs"]
+mod train;
+
+const SECTIONS: [(&str, fn()); 9] = [
+    ("scalars", scalars::throughput),
+    ("latency", scalars::latency),
+    ("histograms", histograms::run),
+    ("images", images::run),
+    ("reading", reading::run),
+    ("memory", memory::run),
+    ("idle", training::idle),
+    ("training", training::slowdown),
+    ("python", python::run),
+];
+
+fn main() {
+    if memory::act_as_child() {
+        return;
+    }
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for word in &wanted {
+        let names = SECTIONS.map(|(name, _)| name);
+        assert!(names.contains(&word.as_str()), "no section {word:?}; there are {names:?}");
+    }
+    for (name, run) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            println!("\n== {name}");
+            run();
+        }
+    }
+}
