@@ -97,6 +97,13 @@ impl<'a> Numbers<'a> {
         }
     }
 
+    /// One value, as an `f64`.
+    pub(crate) fn get(&self, index: usize) -> f64 {
+        let mut value = [0.0];
+        self.source().copy_f64(index, &mut value);
+        value[0]
+    }
+
     pub(crate) fn to_f32s(&self) -> Vec<f32> {
         let mut all = Vec::with_capacity(self.len());
         self.f32_chunks(|chunk| all.extend_from_slice(chunk));

@@ -28,7 +28,8 @@ impl Label<'_> {
 
 pub(super) enum Payload {
     Scalar(f32),
-    Draft(Draft),
+    /// Boxed, so that a scalar is handed over in registers.
+    Draft(Box<Draft>),
 }
 
 /// What some events need of a batch.
@@ -138,7 +139,7 @@ impl Batch {
             let (tag, description);
             (tag, text) = text.split_at(entry.tag_len.into());
             (description, text) = text.split_at(entry.description_len.into());
-            let draft = if entry.is_draft { drafts.next() } else { None };
+            let draft = if entry.is_draft { drafts.next().map(Box::new) } else { None };
             let payload = draft.map_or(Payload::Scalar(entry.scalar), Payload::Draft);
             take(
                 Label { run: entry.run, tag, description, step: entry.step },

@@ -22,7 +22,7 @@ pub(super) enum Stamp {
     /// The system clock.
     Reading(f64),
     /// Ticks since the previous `Reading`.
-    Ticks(u64),
+    Ticks(u32),
 }
 
 /// The callers' half. Every stamp that it makes must reach the [`Timeline`], in order.
@@ -50,7 +50,7 @@ impl Clock {
     fn stamp_at(&mut self, ticks: u64, read_clock: impl FnOnce() -> f64) -> Stamp {
         // A counter that went back wraps to a large number, and so forces a reading too.
         match self.anchor.map(|anchor| ticks.wrapping_sub(anchor)) {
-            Some(elapsed) if elapsed < WINDOW_TICKS => Stamp::Ticks(elapsed),
+            Some(elapsed) if elapsed < WINDOW_TICKS => Stamp::Ticks(elapsed as u32),
             _ => {
                 self.anchor = Some(ticks);
                 Stamp::Reading(read_clock())
@@ -98,7 +98,7 @@ impl Timeline {
                 self.reading = seconds;
                 seconds
             }
-            Stamp::Ticks(ticks) => self.reading + ticks as f64 * self.seconds_per_tick,
+            Stamp::Ticks(ticks) => self.reading + f64::from(ticks) * self.seconds_per_tick,
         };
         // An estimate can overshoot the next reading. Only a real step takes time backwards.
         if seconds > self.latest || seconds < self.latest - MAX_WINDOW_SECONDS {

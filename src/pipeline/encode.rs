@@ -1,11 +1,11 @@
 //! Events to protobuf bytes.
 
 use prost::Message;
-use prost::encoding::{encode_varint, encoded_len_varint};
 
 use crate::proto::keys::{SIMPLE_VALUE, STEP, SUMMARY, TAG, VALUE, WALL_TIME};
 use crate::proto::session_log::SessionStatus;
-use crate::proto::{Event, SessionLog, Summary, event::What, summary::Value};
+use crate::proto::summary::{Value, value};
+use crate::proto::{Event, SessionLog, Summary, event::What};
 
 /// A purge takes two, because TensorBoard's Python loader ignores the first that it meets in a run.
 pub(super) const PURGE_MARKERS: usize = 2;
@@ -29,32 +29,47 @@ pub(super) fn append(event: &Event, out: &mut Vec<u8>) {
     event.encode(out).expect("a Vec grows to fit");
 }
 
-/// The bytes that prost gives for one scalar, without building the message.
+/// The bytes that prost gives for one scalar, several times faster.
 #[inline]
 pub(super) fn append_scalar(wall_time: f64, step: i64, tag: &str, value: f32, out: &mut Vec<u8>) {
-    let field_len = |len: usize| 1 + encoded_len_varint(len as u64) + len;
-    let value_len = field_len(tag.len()) + 1 + size_of::<f32>();
-    if wall_time != 0.0 {
-        out.push(WALL_TIME);
-        out.extend_from_slice(&wall_time.to_le_bytes());
+    // The usual event has a time, and three nested lengths that each take one byte.
+    let summary_len = tag.len() + 9;
+    if summary_len > 0x7f || wall_time == 0.0 {
+        return append_unusual_scalar(wall_time, step, tag, value, out);
     }
+    let start = out.len();
+    out.extend_from_slice(&[0; 32]);
+    let head = &mut out[start..][..32];
+    head[0] = WALL_TIME;
+    head[1..9].copy_from_slice(&wall_time.to_le_bytes());
+    let mut end = 9;
     if step != 0 {
-        out.push(STEP);
-        encode_varint(step as u64, out);
+        head[end] = STEP;
+        let mut rest = step as u64;
+        while rest > 0 {
+            end += 1;
+            head[end] = rest as u8 | u8::from(rest > 0x7f) << 7;
+            rest >>= 7;
+        }
+        end += 1;
     }
-    for (key, len) in [(SUMMARY, field_len(value_len)), (VALUE, value_len), (TAG, tag.len())] {
-        out.push(key);
-        encode_varint(len as u64, out);
-    }
+    let len = summary_len as u8;
+    head[end..][..6].copy_from_slice(&[SUMMARY, len, VALUE, len - 2, TAG, len - 9]);
+    out.truncate(start + end + 6);
     out.extend_from_slice(tag.as_bytes());
-    out.push(SIMPLE_VALUE);
-    out.extend_from_slice(&value.to_le_bytes());
+    let [a, b, c, d] = value.to_le_bytes();
+    out.extend_from_slice(&[SIMPLE_VALUE, a, b, c, d]);
+}
+
+#[cold]
+fn append_unusual_scalar(wall_time: f64, step: i64, tag: &str, value: f32, out: &mut Vec<u8>) {
+    let value = Value { tag: tag.to_owned(), ..Value::plain(value::Value::SimpleValue(value)) };
+    append(&summary(wall_time, step, vec![value]), out);
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::proto::summary::value;
     use crate::record;
 
     fn hex(fill: impl FnOnce(&mut Vec<u8>)) -> String {
@@ -80,8 +95,8 @@ mod tests {
     #[test]
     fn scalars_encode_as_prost_encodes_them() {
         let mut random = fastrand::Rng::with_seed(7);
-        let lengths = (1..300).chain(16_360..16_400).chain([crate::tag::MAX_TEXT_BYTES]);
-        for len in lengths.flat_map(|len| [len; 8]) {
+        let lengths = (1..150).chain([crate::tag::MAX_TEXT_BYTES]);
+        for len in lengths.flat_map(|len| [len; 64]) {
             let tag: String = (0..len).map(|_| random.alphanumeric()).collect();
             let wall_time = [0.0, -0.0, -1.5, 1.8e9 * random.f64()][random.usize(..4)];
             let step = random.i64(..) >> random.u32(..64);

@@ -10,8 +10,10 @@ use super::run::{Context, Run};
 use crate::{Error, Result};
 
 /// Encoded bytes are written once there are this many. If that fails no more are encoded, and
-/// the backlog stays in the queue, where the budget bounds it.
-const MAX_HELD_BYTES: usize = 4 << 20;
+/// the backlog stays in the queue, where the budget bounds it. Few enough to be still in the cache.
+const MAX_HELD_BYTES: usize = 256 << 10;
+/// Each write to an object store is an upload, so it pays to wait for more.
+const MAX_HELD_BYTES_REMOTE: usize = 4 << 20;
 /// Runs after this many close their file between writes.
 const MAX_OPEN_FILES: usize = 32;
 const FIRST_RETRY: Duration = Duration::from_millis(20);
@@ -35,7 +37,9 @@ pub(super) struct Flusher {
 
 impl Flusher {
     pub(super) fn new(inbox: Inbox, context: Context) -> Self {
-        let tick = context.queue.config.tick(context.store.is_remote());
+        let is_remote = context.store.is_remote();
+        let tick = context.queue.config.tick(is_remote);
+        let max_held_bytes = if is_remote { MAX_HELD_BYTES_REMOTE } else { MAX_HELD_BYTES };
         Self {
             inbox,
             runs: Vec::new(),
@@ -43,7 +47,7 @@ impl Flusher {
             tick,
             deadline: Instant::now() + tick,
             retry_delay: FIRST_RETRY,
-            max_held_bytes: MAX_HELD_BYTES.min(context.queue.config.budget() / 4),
+            max_held_bytes: max_held_bytes.min(context.queue.config.budget() / 4),
             reported_run: None,
             ending: None,
             context,

@@ -112,7 +112,7 @@ impl Run {
                 let values = vec![Value::plain(value::Value::SimpleValue(value))];
                 self.encode_values(label, time, values, None, context);
             }
-            Payload::Draft(draft) => self.encode_draft(label, time, draft, context),
+            Payload::Draft(draft) => self.encode_draft(label, time, *draft, context),
         }
     }
 

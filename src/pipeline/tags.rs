@@ -12,12 +12,19 @@ const MAX_REMEMBERED_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub(super) struct Tags {
-    known: HashMap<Box<str>, History>,
+    histories: Vec<History>,
+    /// Each tag's place among the histories.
+    places: HashMap<Box<str>, usize>,
+    /// The place of the tag that was last looked up.
+    latest: usize,
     bytes: usize,
 }
 
 #[derive(Default)]
 struct History {
+    tag: Box<str>,
+    /// The place of the tag that came after this one last time.
+    successor: usize,
     /// The dashboard that its first value went to, or `None` for scalars.
     plugin: Option<Box<str>>,
     step: i64,
@@ -39,10 +46,22 @@ pub(super) struct Sighting<'a> {
 }
 
 impl Tags {
+    /// A training loop logs its tags in the same order at each step, so a guess saves the hash.
+    #[inline]
+    fn find(&mut self, tag: &str) -> Option<&mut History> {
+        let mut place = self.histories.get(self.latest)?.successor;
+        if *self.histories[place].tag != *tag {
+            place = *self.places.get(tag)?;
+            self.histories[self.latest].successor = place;
+        }
+        self.latest = place;
+        Some(&mut self.histories[place])
+    }
+
     /// Takes note of a scalar and returns `true`, if there is nothing to warn of or describe.
     #[inline]
     pub(super) fn pass_scalar(&mut self, label: Label<'_>, file: u64) -> bool {
-        let Some(history) = self.known.get_mut(label.tag) else { return false };
+        let Some(history) = self.find(label.tag) else { return false };
         let is_described = match history.description {
             Some(_) => history.described_in == Some(file),
             None => label.description.is_empty(),
@@ -62,18 +81,19 @@ impl Tags {
         Sighting { label, plugin, advice, file }: Sighting<'_>,
         mut warn: impl FnMut(Error),
     ) -> Option<Box<str>> {
-        let is_new = !self.known.contains_key(label.tag);
+        let is_new = !self.places.contains_key(label.tag);
         let first = || History {
             plugin: (plugin != "scalars").then(|| plugin.into()),
             step: label.step,
             ..History::default()
         };
         if is_new && self.bytes < MAX_REMEMBERED_BYTES {
-            self.bytes += label.text_len() + 2 * size_of::<History>();
-            self.known.insert(label.tag.into(), first());
+            self.bytes += 2 * (label.text_len() + size_of::<History>());
+            self.places.insert(label.tag.into(), self.histories.len());
+            self.histories.push(History { tag: label.tag.into(), ..first() });
         }
         let mut unremembered = first();
-        let history = self.known.get_mut(label.tag).unwrap_or(&mut unremembered);
+        let history = self.find(label.tag).unwrap_or(&mut unremembered);
         let mut warn = |message: &str| warn(Error::warning(message).for_tag(label.tag));
 
         let (was, previous) = (history.plugin.as_deref().unwrap_or("scalars"), history.step);
@@ -104,12 +124,12 @@ impl Tags {
 
     /// After a purge, going back to `step` is what is expected.
     pub(super) fn rewind(&mut self, step: i64) {
-        self.known.values_mut().for_each(|history| history.step = history.step.min(step));
+        self.histories.iter_mut().for_each(|history| history.step = history.step.min(step));
     }
 
     /// The tag's description, unless the file has been given it already.
     pub(super) fn description_for(&mut self, tag: &str, file: u64) -> Option<Box<str>> {
-        self.known.get_mut(tag)?.description_for(file)
+        self.find(tag)?.description_for(file)
     }
 }
 

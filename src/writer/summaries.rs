@@ -188,7 +188,7 @@ impl SummaryWriter {
         self.add(tag.into(), step.into(), |_| curve.draft())
     }
 
-    /// Logs points for the Projector, which lists them as `<tag>:<step>`.
+    /// Logs points for the Projector, which lists them by tag and step, as in `words:00001`.
     ///
     /// They go in files beside the event file, and replace any of the same tag and step. A running
     /// TensorBoard looks for new embeddings only when a new run appears, so restart it to see them.

@@ -7,6 +7,7 @@
 use super::cells::{Cell, Census};
 use super::equal_edges;
 use super::kernels::{Float, Moments};
+use super::tally::Tally;
 use crate::number::Numbers;
 
 const DRAWN_BINS: usize = 30;
@@ -24,8 +25,12 @@ const STRADDLING_SHARE: f64 = 0.01;
 const NEAR_BOUNDARY: f64 = 1e-9;
 
 /// The right edges and the counts.
-pub(super) fn buckets<F: Float>(values: &Numbers<'_>, moments: &Moments) -> (Vec<f64>, Vec<f64>) {
-    let mut census = Census::<F>::take(values, moments);
+pub(super) fn buckets<F: Float>(
+    values: &Numbers<'_>,
+    moments: &Moments,
+    early: Option<Tally>,
+) -> (Vec<f64>, Vec<f64>) {
+    let mut census = Census::<F>::take(values, moments, early);
     loop {
         let mut plan = Plan::new(&census.cells, moments);
         plan.cut_at_quantiles();

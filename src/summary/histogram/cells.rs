@@ -2,18 +2,17 @@
 
 use std::marker::PhantomData;
 
-use super::kernels::{Float, Grid, Moments, located_chunks};
-use crate::number::Numbers;
+use super::grid::Grid;
+use super::kernels::{Float, Moments};
+use super::tally::{Tally, grid_for};
+use crate::number::{CHUNK, Numbers};
 
 /// Up to this many values are copied and sorted, which tells everything about them.
 const MAX_SORTED_INPUT: usize = 512;
 /// Likewise for the values in the cells being refined.
 const MAX_SORTED_SHARE: u64 = 32_768;
-/// Enough for 1,024 cells in each power of two of an `f32`, on both sides of zero.
-const MAX_CELLS: u64 = 280_000;
-const MIN_CELLS: u64 = 2_200;
 /// Splitting takes at least nine bits off a cell's keys, so eight splits make any cell exact.
-const SPLIT_CELLS: u64 = 1024;
+const SPLIT_CELLS: usize = 1024;
 
 /// `count` values, at least one, none below `low` or above `high`.
 #[derive(Clone, Copy)]
@@ -40,15 +39,22 @@ pub(super) struct Census<'a, F> {
 }
 
 impl<'a, F: Float> Census<'a, F> {
-    pub(super) fn take(values: &'a Numbers<'a>, moments: &Moments) -> Self {
-        let max_cells = moments.count.clamp(MIN_CELLS, MAX_CELLS);
-        let grid = Grid::new(F::narrow(moments.min).key(), F::narrow(moments.max).key(), max_cells);
+    /// Uses the early tally if it turned out to cover every value, and otherwise counts afresh.
+    pub(super) fn take(values: &'a Numbers<'a>, moments: &Moments, early: Option<Tally>) -> Self {
+        let keys = [moments.min, moments.max].map(|end| F::narrow(end).key());
+        let early = early.filter(|tally| tally.covers(keys));
+        let grid = early.as_ref().map_or(grid_for::<F>(keys, values.len()), Tally::grid);
         let cells = if values.len() <= MAX_SORTED_INPUT {
             let mut finite = values.to_f64s();
             finite.retain(|value| value.is_finite());
             exact_cells(finite)
         } else {
-            grid_cells::<F>(values, grid)
+            let tally = early.unwrap_or_else(|| Tally::of::<F>(values, grid));
+            let cell = |(bounds, count): ([i64; 2], u32)| {
+                let [low, high] = bounds.map(|key| F::from_key(key.clamp(keys[0], keys[1])).into());
+                Cell { low, high, count: count.into() }
+            };
+            tally.occupied().map(cell).collect()
         };
         Self { values, grid, cells, float: PhantomData }
     }
@@ -74,9 +80,10 @@ impl<'a, F: Float> Census<'a, F> {
 
     /// Each part keeps its true bounds, so a part that holds one repeated value is exact at once.
     fn split(&self, coarse: &[Cell]) -> Vec<Cell> {
-        let grid = |cell: &Cell| Grid::new(cell.low.key(), cell.high.key(), SPLIT_CELLS);
+        let grid =
+            |cell: &Cell| Grid::new([cell.low.key(), cell.high.key()], i64::MAX, SPLIT_CELLS);
         let mut parts: Vec<_> =
-            coarse.iter().map(grid).map(|grid| (grid, vec![Cell::EMPTY; grid.len()])).collect();
+            coarse.iter().map(grid).map(|grid| (grid, vec![Cell::EMPTY; grid.len])).collect();
         self.visit_values_in(coarse, |index, value| {
             let (grid, cells) = &mut parts[index];
             let cell = &mut cells[grid.cell_of(value.key())];
@@ -92,12 +99,14 @@ impl<'a, F: Float> Census<'a, F> {
     fn visit_values_in(&self, cells: &[Cell], mut visit: impl FnMut(usize, f64)) {
         // For each cell of the grid, the first of `cells` in it. Most have none.
         const NONE: u8 = u8::MAX;
-        let mut first_in = vec![NONE; self.grid.len() + 1];
+        let mut first_in = vec![NONE; self.grid.len + 1];
         for (index, cell) in cells.iter().enumerate().rev() {
             first_in[self.grid.cell_of(F::narrow(cell.low).key())] = index as u8;
         }
-        located_chunks::<F>(self.values, self.grid, |chunk, grid_cells| {
-            for (&value, &grid_cell) in chunk.iter().zip(grid_cells) {
+        let mut grid_cells = [0; CHUNK];
+        F::chunks(self.values, |chunk| {
+            F::locate(chunk, self.grid, &mut grid_cells);
+            for (&value, &grid_cell) in chunk.iter().zip(&grid_cells) {
                 let first = first_in[grid_cell as usize];
                 if first != NONE {
                     let value = value.into();
@@ -110,26 +119,6 @@ impl<'a, F: Float> Census<'a, F> {
             }
         });
     }
-}
-
-fn grid_cells<F: Float>(values: &Numbers<'_>, grid: Grid) -> Vec<Cell> {
-    let mut counts = vec![0_u32; grid.len() + 1];
-    located_chunks::<F>(values, grid, |_, cells| tally(cells, &mut counts));
-    let occupied = counts[..grid.len()].iter().enumerate().filter(|&(_, &count)| count > 0);
-    occupied
-        .map(|(index, &count)| {
-            let [low, high] = grid.keys_of(index).map(|key| F::from_key(key).into());
-            Cell { low, high, count: count.into() }
-        })
-        .collect()
-}
-
-fn tally(cells: &[u32], counts: &mut [u32]) {
-    let (groups, rest) = cells.as_chunks::<8>();
-    for group in groups {
-        group.iter().for_each(|&cell| counts[cell as usize] += 1);
-    }
-    rest.iter().for_each(|&cell| counts[cell as usize] += 1);
 }
 
 fn exact_cells(values: Vec<f64>) -> Vec<Cell> {

@@ -5,14 +5,19 @@
 
 use multiversion::multiversion;
 
-use crate::number::{CHUNK, Numbers};
+use super::grid::Grid;
+use crate::number::Numbers;
 
 const LANES: usize = 16;
 
 /// `f32` or `f64`: whichever holds the input exactly.
 pub(super) trait Float: Copy + Default + Into<f64> {
+    /// The keys in one power of two.
+    const OCTAVE: i64;
+
     fn chunks(values: &Numbers<'_>, visit: impl FnMut(&[Self]));
 
+    /// The nearest finite value.
     fn narrow(value: f64) -> Self;
 
     /// An integer that sorts as the float does. Neighbours differ by one, and both zeros are 0.
@@ -25,38 +30,6 @@ pub(super) trait Float: Copy + Default + Into<f64> {
 
     /// Finds each value's cell.
     fn locate(chunk: &[Self], grid: Grid, cells: &mut [u32]);
-}
-
-/// Cells of `1 << shift` keys each, from the key of the least value to that of the greatest.
-#[derive(Clone, Copy)]
-pub(super) struct Grid {
-    pub(super) base: i64,
-    pub(super) span: u64,
-    pub(super) shift: u32,
-}
-
-impl Grid {
-    pub(super) fn new(low_key: i64, high_key: i64, max_cells: u64) -> Self {
-        let span = high_key.abs_diff(low_key);
-        let shift = (span / max_cells).checked_ilog2().map_or(0, |log| log + 1);
-        Self { base: low_key, span, shift }
-    }
-
-    /// The number of cells. It is also the cell of every value that is not finite.
-    pub(super) fn len(self) -> usize {
-        (self.span >> self.shift) as usize + 1
-    }
-
-    pub(super) fn cell_of(self, key: i64) -> usize {
-        (key.abs_diff(self.base) >> self.shift) as usize
-    }
-
-    /// The first and last key in a cell.
-    pub(super) fn keys_of(self, cell: usize) -> [i64; 2] {
-        let first = (cell as u64) << self.shift;
-        let last = self.span.min(first + ((1 << self.shift) - 1));
-        [first, last].map(|offset| self.base.wrapping_add_unsigned(offset))
-    }
 }
 
 /// Of the finite values.
@@ -73,7 +46,8 @@ impl Moments {
     const NONE: Self =
         Self { count: 0, min: f64::INFINITY, max: f64::NEG_INFINITY, sum: 0.0, sum_squares: 0.0 };
 
-    pub(super) fn of<F: Float>(values: &Numbers<'_>) -> Self {
+    /// Shows `visit` each chunk while it is still in the cache.
+    pub(super) fn of<F: Float>(values: &Numbers<'_>, mut visit: impl FnMut(&[F])) -> Self {
         let mut total = Self::NONE;
         let mut finite = Vec::new();
         F::chunks(values, |chunk| {
@@ -84,6 +58,7 @@ impl Moments {
                 moments = F::moments(&finite);
             }
             total = total.merge(moments);
+            visit(chunk);
         });
         // Sums of huge f64 values can overflow, and a reader expects numbers.
         let saturate = |sum: f64| if sum.is_nan() { 0.0 } else { sum.clamp(f64::MIN, f64::MAX) };
@@ -102,30 +77,10 @@ impl Moments {
     }
 }
 
-/// Visits each chunk together with its values' cells.
-pub(super) fn located_chunks<F: Float>(
-    values: &Numbers<'_>,
-    grid: Grid,
-    mut visit: impl FnMut(&[F], &[u32]),
-) {
-    let mut cells = [0; CHUNK];
-    F::chunks(values, |chunk| {
-        let cells = &mut cells[..chunk.len()];
-        F::locate(chunk, grid, cells);
-        visit(chunk, cells);
-    });
-}
-
 macro_rules! float {
     ($module:ident: $float:ty, $signed:ty, $unsigned:ty, $chunks:ident) => {
         pub(super) mod $module {
             use super::*;
-
-            #[inline(always)]
-            fn key(value: $float) -> $signed {
-                let bits = value.to_bits() as $signed;
-                if bits < 0 { <$signed>::MIN.wrapping_sub(bits) } else { bits }
-            }
 
             #[inline(always)]
             pub(in super::super) fn portable_moments(chunk: &[$float]) -> Moments {
@@ -168,11 +123,17 @@ macro_rules! float {
                 grid: Grid,
                 cells: &mut [u32],
             ) {
-                let (base, span, outside) =
-                    (grid.base as $signed, grid.span as $unsigned, grid.len() as u32);
+                // `Grid::cell_of`, in lanes no wider than the float.
+                let [floor, bias, first] =
+                    [grid.floor, grid.bias(), grid.first].map(|n| n as $signed);
                 for (cell, &value) in cells.iter_mut().zip(chunk) {
-                    let offset = key(value).wrapping_sub(base) as $unsigned;
-                    *cell = if offset <= span { (offset >> grid.shift) as u32 } else { outside };
+                    let bits = value.to_bits() as $signed;
+                    let magnitude = bits & <$signed>::MAX;
+                    let rank = (magnitude.max(floor) >> grid.shift).wrapping_sub(bias);
+                    let rank = if bits < 0 { rank.wrapping_neg() } else { rank };
+                    let rank = if magnitude == 0 { 0 } else { rank };
+                    *cell =
+                        (rank.wrapping_sub(first) as $unsigned).min(grid.len as $unsigned) as u32;
                 }
             }
 
@@ -187,16 +148,19 @@ macro_rules! float {
             }
 
             impl Float for $float {
+                const OCTAVE: i64 = 1 << (Self::MANTISSA_DIGITS - 1);
+
                 fn chunks(values: &Numbers<'_>, visit: impl FnMut(&[Self])) {
                     values.$chunks(visit);
                 }
 
                 fn narrow(value: f64) -> Self {
-                    value as Self
+                    (value as Self).clamp(Self::MIN, Self::MAX)
                 }
 
                 fn key(self) -> i64 {
-                    key(self).into()
+                    let bits = self.to_bits() as $signed;
+                    (if bits < 0 { <$signed>::MIN.wrapping_sub(bits) } else { bits }).into()
                 }
 
                 fn from_key(key: i64) -> Self {

@@ -3,8 +3,10 @@
 mod auto;
 mod cells;
 mod fixed;
+mod grid;
 mod kernels;
 mod ready;
+mod tally;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +17,7 @@ use crate::proto::HistogramProto;
 use crate::proto::summary::{Value, value};
 use crate::{Number, Result};
 use kernels::{Float, Moments};
+use tally::Tally;
 
 const MAX_BUCKETS: usize = 100_000;
 /// Cells count in 32 bits, which keeps more of them in cache.
@@ -154,7 +157,8 @@ fn count(values: &Numbers<'_>, bins: &Bins) -> Result<HistogramProto> {
 }
 
 fn count_as<F: Float>(values: &Numbers<'_>, bins: &Bins) -> HistogramProto {
-    let moments = Moments::of::<F>(values);
+    let mut early = (*bins == Bins::Auto).then(|| Tally::guess::<F>(values)).flatten();
+    let moments = Moments::of::<F>(values, |chunk| early.iter_mut().for_each(|it| it.add(chunk)));
     let Moments { count, min, max, sum, sum_squares } = moments;
     if count == 0 {
         return HistogramProto::default();
@@ -162,7 +166,7 @@ fn count_as<F: Float>(values: &Numbers<'_>, bins: &Bins) -> HistogramProto {
     let (bucket_limit, bucket) = match fixed::edges(bins, min, max) {
         _ if min == max => (vec![max], vec![count as f64]),
         Some(edges) => fixed::buckets(values, edges, max),
-        None => auto::buckets::<F>(values, &moments),
+        None => auto::buckets::<F>(values, &moments, early),
     };
     HistogramProto { min, max, num: count as f64, sum, sum_squares, bucket_limit, bucket }
 }

@@ -3,7 +3,8 @@
 use fastrand::Rng;
 use prost::Message;
 
-use super::kernels::{Grid, double, single};
+use super::grid::Grid;
+use super::kernels::{double, single};
 use super::*;
 use crate::ErrorKind;
 
@@ -99,9 +100,14 @@ fn normal(random: &mut Rng) -> f64 {
 
 type Distribution = (&'static str, fn(&mut Rng, usize) -> f64);
 
-const DISTRIBUTIONS: [Distribution; 20] = [
+const DISTRIBUTIONS: [Distribution; 23] = [
     ("normal", |r, _| normal(r)),
     ("outlier", |r, i| if i == 0 { 1000.0 } else { normal(r) }),
+    ("outlier that a sample misses", |r, i| if i == 1 { 1e6 } else { normal(r) }),
+    ("narrow with an outlier that a sample misses", |r, i| {
+        if i == 1 { 9.0 } else { 1.0 + 1e-3 * normal(r) }
+    }),
+    ("tiny beside one huge", |r, i| if i == 0 { 1e30 } else { 1e-9 * normal(r).max(-0.5) }),
     ("far outliers", |r, i| *[-1e28, 1e28].get(i).unwrap_or(&normal(r))),
     ("log-normal", |r, _| (2.0 * normal(r)).exp()),
     ("cauchy", |r, _| normal(r) / normal(r)),
@@ -181,11 +187,16 @@ fn the_dispatched_kernels_agree_with_the_portable_ones() {
                     (<$float>::moments(&values), $module::portable_moments(&values));
                 assert_eq!(format!("{fast:?}"), format!("{portable:?}"), "{name}");
 
-                let grid = Grid::new((-0.5 as $float).key(), (1e9 as $float).key(), 4096);
+                let grid = Grid::new([-0.5, 1e9].map(<$float>::key), 40 * <$float>::OCTAVE, 4096);
                 let (mut fast, mut portable) = ([0; 1003], [0; 1003]);
                 <$float>::locate(&values, grid, &mut fast);
                 $module::portable_locate(&values, grid, &mut portable);
                 assert_eq!(fast, portable, "{name}");
+                for (value, cell) in values.into_iter().zip(fast.map(|cell| cell as usize)) {
+                    assert_eq!(cell, grid.cell_of(value.key()), "{name}");
+                    let [first, last] = grid.keys_of(cell);
+                    assert!(cell == grid.len || (first..=last).contains(&value.key()), "{name}");
+                }
             }
         };
     }

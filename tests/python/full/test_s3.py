@@ -134,7 +134,7 @@ def test_resuming_sub_runs_and_embeddings(server, serve, url, prefix, tmp_path):
     # TensorBoard's projector reads only local files.
     server.download(prefix, tmp_path)
     embeddings = serve(tmp_path).get("projector/info", run=".")["embeddings"]
-    assert [embedding["tensorName"] for embedding in embeddings] == ["e:1", "e:5"]
+    assert [embedding["tensorName"] for embedding in embeddings] == ["e:00001", "e:00005"]
 
 
 def test_the_command_line_reads_a_bucket(server, url, tmp_path):
