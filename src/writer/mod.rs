@@ -6,6 +6,7 @@ mod scalars;
 mod summaries;
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -253,6 +254,10 @@ impl Run {
         Ok(Label { run: self.id, tag: tag.name(), description: tag.description_text(), step })
     }
 }
+
+// A panic in a caller or in `on_error` leaves the writer working.
+impl UnwindSafe for SummaryWriter {}
+impl RefUnwindSafe for SummaryWriter {}
 
 impl fmt::Debug for SummaryWriter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,0 +1,63 @@
+"""The crate as its users get it: packaged, or from a git URL, in a project of their own."""
+
+import json
+import os
+import shutil
+import tarfile
+
+import pytest
+from programs import ROOT, run
+
+
+@pytest.fixture(scope="module")
+def cargo(tmp_path_factory):
+    """Runs cargo where any use of protoc or a C compiler fails."""
+    env = os.environ | dict.fromkeys(["CC", "CXX", "PROTOC"], shutil.which("false"))
+    env["CARGO_TARGET_DIR"] = str(tmp_path_factory.mktemp("target"))
+
+    def call(*arguments, cwd):
+        return run("cargo", *arguments, cwd=cwd, env=env).stdout
+
+    yield call
+    shutil.rmtree(env["CARGO_TARGET_DIR"])
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    target = tmp_path_factory.mktemp("package")
+    # The tests below do the verifying.
+    flags = ["--locked", "--allow-dirty", "--no-verify", f"--target-dir={target}"]
+    run("cargo", "package", *flags, cwd=ROOT)
+    return next(target.glob("package/*.crate"))
+
+
+@pytest.fixture(scope="module", params=["path", "git"])
+def source(request, archive):
+    """The arguments that tell `cargo add` and `cargo install` where the crate is."""
+    if request.param == "git":
+        return ["--git", ROOT.as_uri(), "tensorlog"]
+    with tarfile.open(archive) as files:
+        files.extractall(archive.parent, filter="data")
+    return ["--path", archive.with_suffix("")]
+
+
+def test_the_package_is_small_and_complete(archive):
+    assert archive.stat().st_size < 300_000
+    with tarfile.open(archive) as files:
+        top_level = {name.split("/")[1] for name in files.getnames()}
+    assert {"LICENSE-APACHE", "LICENSE-MIT", "README.md", "build.rs", "proto"} <= top_level
+    assert not {"tests", "benches", "integrations", "fuzz"} & top_level
+
+
+def test_a_new_project_logs_a_run_and_the_installed_command_reads_it(cargo, source, tmp_path):
+    project = tmp_path / "trainer"
+    cargo("new", "--vcs=none", project, cwd=tmp_path)
+    cargo("add", *source, cwd=project)
+    shutil.copy(ROOT / "examples/quickstart.rs", project / "src/main.rs")
+    cargo("run", cwd=project)
+
+    cargo("install", "--debug", "--features=cli", f"--root={tmp_path}", *source, cwd=tmp_path)
+    exported = run(tmp_path / "bin/tensorlog", "export", project / "runs", "--format=jsonl")
+    points = [json.loads(line) for line in exported.stdout.splitlines()]
+    assert [(point["tag"], point["step"]) for point in points] == [("loss", n) for n in range(1000)]
+    assert points[3]["value"] == 0.5
