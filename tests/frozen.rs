@@ -2,8 +2,8 @@
 //!
 //! Nothing in `tests/frozen` is ever regenerated. A release that changes what it writes adds a folder.
 
-use std::path::{Path, PathBuf};
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use tensorlog::read::LogDir;
 use tensorlog::{Embedding, SummaryWriter};
