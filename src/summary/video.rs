@@ -14,8 +14,8 @@ use crate::{Number, Result};
 const MAX_FPS: f64 = 50.0;
 /// A frame's delay is 16 bits of hundredths of a second.
 const MIN_FPS: f64 = 0.01;
-/// From 1 to 30: how coarsely a frame is sampled to choose its palette.
-const PALETTE_SPEED: i32 = 20;
+/// About how many pixels of a frame choose its palette. With fewer, smooth shades come out banded.
+const PALETTE_SAMPLES: usize = 8000;
 
 /// Frames for [`add_video`](crate::SummaryWriter::add_video). Pixels are read as in an
 /// [`Image`](crate::Image).
@@ -101,12 +101,13 @@ fn gif(frames: &Frames, fps: f64) -> Result<Vec<u8>, EncodingError> {
     let start = |index: usize| (index as f64 * 100.0 / fps).round();
     for (index, raster) in frames.rasters().enumerate() {
         let Raster { size, mut bytes } = raster.into_color();
+        let stride = (size.width * size.height / PALETTE_SAMPLES).clamp(1, 30) as i32;
         let mut frame = match size.channels {
-            3 => Frame::from_rgb_speed(width, height, &bytes, PALETTE_SPEED),
+            3 => Frame::from_rgb_speed(width, height, &bytes, stride),
             _ => {
                 // A GIF has one transparent colour, so all transparent pixels must be alike.
                 bytes.chunks_mut(4).filter(|pixel| pixel[3] < 128).for_each(|pixel| pixel.fill(0));
-                Frame::from_rgba_speed(width, height, &mut bytes, PALETTE_SPEED)
+                Frame::from_rgba_speed(width, height, &mut bytes, stride)
             }
         };
         frame.delay = (start(index + 1) - start(index)) as u16;
