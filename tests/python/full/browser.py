@@ -44,7 +44,9 @@ class Browser:
         options.binary_location = shutil.which("chromium")
         for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
             options.add_argument(flag)
-        self.driver = webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+        self.driver = webdriver.Chrome(
+            options, webdriver.ChromeService(shutil.which("chromedriver"))
+        )
 
     def open(self, board, dashboard):
         self.driver.get("about:blank")

@@ -157,7 +157,9 @@ def test_the_command_line_reads_a_bucket(server, url, tmp_path):
 )
 def test_the_constructor_says_what_is_wrong(server, bucket, changes, cause):
     command = [fixture("driver"), f"s3://{bucket}/run", "{}"]
-    done = subprocess.run(command, env=server.env | changes, input="", capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=server.env | changes, input="", capture_output=True, text=True
+    )
     assert done.returncode == 1
     assert f"s3://{bucket}/run" in done.stderr and cause in done.stderr
     assert "key-id" not in done.stderr and "secret-key" not in done.stderr
