@@ -11,7 +11,9 @@ use crate::measure::{compare, floor, medians, nanoseconds, normal, scratch};
 
 pub const LARGE: usize = 10_000_000;
 
-pub fn sample(len: usize, draw: fn(&mut Rng) -> f64) -> Vec<f32> {
+type Draw = fn(&mut Rng) -> f64;
+
+pub fn sample(len: usize, draw: Draw) -> Vec<f32> {
     let mut random = Rng::with_seed(0);
     (0..len).map(|_| draw(&mut random) as f32).collect()
 }
@@ -28,7 +30,7 @@ pub fn run() {
         // tfrecord does not take bf16, so it is given f32 for nothing.
         row(&format!("{len} bf16, normal"), &halves, &singles);
     }
-    let shapes: [(&str, fn(&mut Rng) -> f64); 4] = [
+    let shapes: [(&str, Draw); 4] = [
         ("uniform", |random| 2.0 * random.f64() - 1.0),
         ("log-normal", |random| (2.0 * normal(random)).exp()),
         ("ReLU", |random| normal(random).max(0.0)),

@@ -24,7 +24,7 @@ pub fn run() {
             let config = tfrecord::RecordReaderConfig { check_integrity: true };
             let events = tfrecord::EventIter::open(&file, config).unwrap();
             let tfrecord =
-                nanoseconds(|| assert_eq!(events.map(black_box).flatten().count(), count + 1));
+                nanoseconds(|| assert_eq!(events.flat_map(black_box).count(), count + 1));
             [every_tag, one_tag, tfrecord].map(|time| time / count as f64)
         });
         compare(&format!("{count} events, Run::events"), every_tag, &[("tfrecord", tfrecord)]);
