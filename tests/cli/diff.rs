@@ -21,6 +21,15 @@ fn time_encoding_and_the_order_between_tags_do_not_count() {
 }
 
 #[test]
+fn what_a_resume_logs_again_does_not_count() {
+    let dir = two_runs(
+        &[hparam("lr", 0.1), curve("x", 0..4)],
+        &[hparam("lr", 0.1), curve("x", 0..2), hparam("lr", 0.1), curve("x", 2..4)],
+    );
+    assert_eq!(output(&dir, "diff a b"), "A and B are the same: 5 values\n");
+}
+
+#[test]
 fn each_tag_is_reported_where_it_first_parts() {
     let dir = two_runs(
         &[curve("x", 0..9), curve("short", 0..6), curve("gap", 0..9), text("t", 8, "a")],

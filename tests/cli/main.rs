@@ -112,3 +112,14 @@ fn control_characters_in_logs_never_reach_the_terminal() {
         );
     }
 }
+
+#[test]
+fn no_command_is_silent_about_a_mistyped_tag() {
+    let dir = tempfile::tempdir().unwrap();
+    wire::append(dir.path().join("a"), 1, &[wire::curve("loss", 0..3)]);
+    for (command, status) in [("ls a", 0), ("export a", 0), ("check a", 1), ("compact a b", 2)] {
+        let outcome = tensorlog(&dir, &format!("{command} --tag los"));
+        assert_eq!(outcome.status, status, "{command}");
+        assert!((outcome.stdout + &outcome.stderr).contains("no tag matches"), "{command}");
+    }
+}

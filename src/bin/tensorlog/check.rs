@@ -39,6 +39,7 @@ impl Check {
         for run in &logs.runs {
             check_run(&logs, run, &mut report)?;
         }
+        logs.unmatched_tags().iter().try_for_each(|problem| report(problem))?;
         let runs = counted(logs.runs.len() as u64, "run");
         drop(logs);
         Ok(writeln!(out, "{} in {runs}", counted(problems, "problem"))?)

@@ -57,6 +57,9 @@ impl Compact {
                 format!("{name}: {}, {before} to {}", counted(count, "event"), HumanBytes(after));
             lines.push(line);
         }
+        if let Some(problem) = logs.unmatched_tags() {
+            return Err(problem.into());
+        }
         drop(logs);
         Ok(writeln!(out, "{}", lines.join("\n"))?)
     }

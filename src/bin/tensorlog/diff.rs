@@ -60,12 +60,12 @@ impl Diff {
                 }));
             }
         }
+        if let [Some(problem), Some(_)] = logs.each_ref().map(Logs::unmatched_tags) {
+            return Err(problem.into());
+        }
         drop(logs);
 
         *found = !differences.is_empty();
-        if !*found && matched == 0 && !self.filter.tags.is_empty() {
-            return Err(format!("no tag matches {:?}", self.filter.tags).into());
-        }
         differences.sort();
         match differences.iter().find_map(|(step, _)| *step) {
             Some(step) => writeln!(out, "A and B part at step {step}")?,
@@ -124,13 +124,17 @@ impl Digest {
 #[derive(Default)]
 struct Comparison {
     matched: u64,
+    /// The fingerprint of each side's latest value.
+    latest: [Option<u64>; 2],
     /// Values that the other side has not matched. If both sides have one, the runs have parted.
     waiting: [VecDeque<Digest>; 2],
 }
 
 impl Comparison {
     fn add(&mut self, side: usize, digest: Digest) {
-        if self.waiting.iter().any(VecDeque::is_empty) {
+        // A resumed run logs its hyperparameters, graph and layout a second time.
+        let is_repeat = self.latest[side].replace(digest.fingerprint) == Some(digest.fingerprint);
+        if !is_repeat && self.waiting.iter().any(VecDeque::is_empty) {
             let other = &mut self.waiting[1 - side];
             if other.front().is_some_and(|first| first.fingerprint == digest.fingerprint) {
                 other.pop_front();

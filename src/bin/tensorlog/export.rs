@@ -55,11 +55,9 @@ impl Export {
             logs.hide_progress();
         }
         let mut table = Table::start(self.format, out)?;
-        let mut matched = self.filter.tags.is_empty();
         for run in &logs.runs {
             for event in logs.events(run) {
                 let event = event?;
-                matched = true;
                 match (event.value(), &mut media) {
                     (Value::Scalar(value), _) if to_terminal => {
                         table.row(
@@ -79,8 +77,8 @@ impl Export {
                 }
             }
         }
-        if !matched {
-            logs.warn(format_args!("no tag matches {:?}", self.filter.tags));
+        if let Some(problem) = logs.unmatched_tags() {
+            logs.warn(problem);
         }
         Ok(table.flush()?)
     }

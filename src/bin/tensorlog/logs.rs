@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -20,6 +22,7 @@ pub(crate) struct Logs {
     /// What may hide runs, or why there are none.
     pub(crate) problems: Vec<String>,
     filter: Filter,
+    has_matched: Arc<AtomicBool>,
     bar: ProgressBar,
     opened: Instant,
 }
@@ -45,7 +48,8 @@ impl Logs {
         let bar = ProgressBar::new(TICKS as u64)
             .with_style(ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}")?)
             .with_finish(ProgressFinish::AndClear);
-        Ok(Self { runs, problems, filter: filter.clone(), bar, opened: Instant::now() })
+        let (filter, has_matched) = (filter.clone(), Arc::default());
+        Ok(Self { runs, problems, filter, has_matched, bar, opened: Instant::now() })
     }
 
     /// The wanted events of one of the runs, with damage as warnings.
@@ -69,8 +73,19 @@ impl Logs {
 
     /// With neither bar nor warnings.
     pub(crate) fn wanted_events(&self, run: &Run) -> Events {
-        let filter = self.filter.clone();
-        run.events().filter_tags(move |tag| filter.wants_tag(tag))
+        let (filter, has_matched) = (self.filter.clone(), self.has_matched.clone());
+        run.events().filter_tags(move |tag| {
+            let is_wanted = filter.wants_tag(tag);
+            has_matched.fetch_or(is_wanted, Relaxed);
+            is_wanted
+        })
+    }
+
+    /// Once the runs have been read: a message if `--tag` chose nothing, as a typo would.
+    pub(crate) fn unmatched_tags(&self) -> Option<String> {
+        let tags = &self.filter.tags;
+        (!tags.is_empty() && !self.has_matched.load(Relaxed))
+            .then(|| format!("no tag matches {tags:?}"))
     }
 
     /// For output that would be mixed up with the bar.

@@ -48,6 +48,9 @@ impl Ls {
                 })?;
             }
         }
+        if let Some(problem) = logs.unmatched_tags() {
+            logs.warn(problem);
+        }
         drop(logs);
         if self.json {
             writeln!(out, "{:#}", json!(objects))?;
