@@ -6,9 +6,7 @@ use prost::Message;
 
 use crate::Result;
 use crate::error::ensure;
-use crate::proto::summary::{Value, value};
-use crate::proto::summary_metadata::PluginData;
-use crate::proto::{DataClass, SummaryMetadata};
+use crate::proto::summary::Value;
 
 /// Half of what protobuf allows in a message, which leaves room for any encoding's overhead.
 pub(crate) const MAX_EVENT_BYTES: usize = 1 << 30;
@@ -67,45 +65,4 @@ pub(crate) fn check_event_bytes(bytes: usize) -> Result<()> {
         "the event would take {bytes} bytes; expected at most {MAX_EVENT_BYTES}"
     );
     Ok(())
-}
-
-impl Value {
-    /// A value that needs no metadata to find its dashboard.
-    pub(crate) fn plain(value: value::Value) -> Self {
-        Self { value: Some(value), ..Self::default() }
-    }
-
-    /// The name of the dashboard that shows this value.
-    pub(crate) fn plugin_name(&self) -> &str {
-        let named = self.metadata.as_ref().and_then(|metadata| metadata.plugin_data.as_ref());
-        named.map_or(self.implied_plugin().0, |plugin| &plugin.plugin_name)
-    }
-
-    /// TensorBoard's Rust loader drops a description unless the plugin and class come with it.
-    pub(crate) fn describe(&mut self, description: &str) {
-        let (name, class) = self.implied_plugin();
-        let metadata =
-            self.metadata.get_or_insert_with(|| SummaryMetadata::new(name, class, Vec::new()));
-        description.clone_into(&mut metadata.summary_description);
-    }
-
-    fn implied_plugin(&self) -> (&'static str, DataClass) {
-        match self.value {
-            Some(value::Value::SimpleValue(_)) => ("scalars", DataClass::Scalar),
-            Some(value::Value::Histo(_)) => ("histograms", DataClass::Tensor),
-            Some(value::Value::Image(_)) => ("images", DataClass::BlobSequence),
-            Some(value::Value::Audio(_)) => ("audio", DataClass::BlobSequence),
-            _ => ("", DataClass::Unknown),
-        }
-    }
-}
-
-impl SummaryMetadata {
-    pub(crate) fn new(plugin_name: &str, class: DataClass, content: Vec<u8>) -> Self {
-        Self {
-            plugin_data: Some(PluginData { plugin_name: plugin_name.to_owned(), content }),
-            data_class: class.into(),
-            ..Self::default()
-        }
-    }
 }

@@ -4,20 +4,30 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::Select;
 
+use super::batch::{Label, Payload};
 use super::clock::Timeline;
 use super::queue::{Answer, Depth, Inbox, Progress};
 use super::run::{Context, Run};
 use crate::{Error, Result};
 
-/// Encoded bytes are written once there are this many. If that fails no more are encoded, and
-/// the backlog stays in the queue, where the budget bounds it. Few enough to be still in the cache.
+/// Encoded bytes are written once there are this many, which is few enough to be in the cache.
 const MAX_HELD_BYTES: usize = 256 << 10;
-/// Each write to an object store is an upload, so it pays to wait for more.
-const MAX_HELD_BYTES_REMOTE: usize = 4 << 20;
+/// Where each write is slow, or is an upload, it pays to wait for more.
+const MAX_HELD_BYTES_SLOW: usize = 4 << 20;
+const SLOW_WRITE: Duration = Duration::from_millis(10);
 /// Runs after this many close their file between writes.
 const MAX_OPEN_FILES: usize = 32;
+/// Of more runs than this, the idle ones take turns at being checked.
+const MAX_IDLE_CHECKS: usize = 32;
 const FIRST_RETRY: Duration = Duration::from_millis(20);
 const SLOWEST_RETRY: Duration = Duration::from_secs(1);
+
+/// Which idle runs have their file checked, in case it was deleted.
+#[derive(Clone, Copy)]
+enum Checked {
+    Some,
+    All,
+}
 
 pub(super) struct Flusher {
     inbox: Inbox,
@@ -28,7 +38,10 @@ pub(super) struct Flusher {
     tick: Duration,
     deadline: Instant,
     retry_delay: Duration,
-    max_held_bytes: usize,
+    /// How long the last round of writing took, of those that had something to write.
+    last_write: Duration,
+    /// Counts the rounds of writing.
+    turn: usize,
     /// The run whose failure the user has been told of.
     reported_run: Option<usize>,
     /// The result of closing, once that is done.
@@ -37,9 +50,7 @@ pub(super) struct Flusher {
 
 impl Flusher {
     pub(super) fn new(inbox: Inbox, context: Context) -> Self {
-        let is_remote = context.store.is_remote();
-        let tick = context.queue.config.tick(is_remote);
-        let max_held_bytes = if is_remote { MAX_HELD_BYTES_REMOTE } else { MAX_HELD_BYTES };
+        let tick = context.queue.config.tick(context.store.is_remote());
         Self {
             inbox,
             runs: Vec::new(),
@@ -47,7 +58,8 @@ impl Flusher {
             tick,
             deadline: Instant::now() + tick,
             retry_delay: FIRST_RETRY,
-            max_held_bytes: max_held_bytes.min(context.queue.config.budget() / 4),
+            last_write: Duration::ZERO,
+            turn: 0,
             reported_run: None,
             ending: None,
             context,
@@ -56,7 +68,7 @@ impl Flusher {
 
     /// Writes the root run's header. A failure is for the constructor to return, not `on_error`.
     pub(super) fn start(&mut self) -> Result<()> {
-        self.write_out().inspect_err(|_| self.runs.clear())
+        self.write_out(Checked::All).inspect_err(|_| self.runs.clear())
     }
 
     pub(super) fn take_reports(&mut self) -> Vec<Error> {
@@ -71,17 +83,13 @@ impl Flusher {
             request = self.context.queue.request();
         }
         if request.is_none() && Instant::now() < self.deadline {
-            if !self.is_clogged() {
-                self.encode_batch();
-                // A failure has been published and reported, and the timer will retry.
-                self.unclog().ok();
-            }
+            self.take_batch();
             return None;
         }
         self.deadline = Instant::now() + self.tick;
         let result = match request.map(|request| request.depth) {
-            None | Some(Depth::Flush) => self.flush(),
-            Some(Depth::Sync) => self.flush().and(self.sync()),
+            None | Some(Depth::Flush) => self.flush(Checked::Some),
+            Some(Depth::Sync) => self.flush(Checked::All).and(self.sync()),
             Some(Depth::Close) => self.close(),
         };
         request.map(|request| Answer { request, result })
@@ -90,66 +98,67 @@ impl Flusher {
     fn wait(&self) {
         let mut select = Select::new();
         select.recv(&self.inbox.bell);
-        if !self.is_clogged() {
-            select.recv(&self.inbox.batches);
-        }
+        select.recv(&self.inbox.batches);
         // Whatever ended the wait, the round looks at everything.
         select.ready_deadline(self.deadline).ok();
         self.inbox.bell.try_recv().ok();
     }
 
     /// Writes all that has been accepted up to now.
-    fn flush(&mut self) -> Result<()> {
-        self.unclog()?;
-        for _ in 0..self.context.queue.seal() {
-            self.encode_batch();
-            self.unclog()?;
-        }
-        self.write_out()
+    fn flush(&mut self, checked: Checked) -> Result<()> {
+        (0..self.context.queue.seal()).for_each(|_| self.take_batch());
+        self.write_out(checked)
     }
 
     fn sync(&mut self) -> Result<()> {
         let mut result = Ok(());
-        for (id, run) in self.runs.iter_mut().enumerate() {
-            result = result.and(run.sync(&self.context));
-            if id >= MAX_OPEN_FILES {
-                run.release_descriptor(&self.context);
-            }
+        for id in 0..self.runs.len() {
+            result = result.and(self.runs[id].sync(&self.context));
+            self.limit_descriptors(id);
         }
         result
     }
 
-    /// Gives up on each run that fails, so that the others are still written in full.
     fn close(&mut self) -> Result<()> {
         if let Some(ending) = &self.ending {
             return ending.clone();
         }
-        let mut result = Ok(());
-        while let Err(error) = self.flush() {
-            result = result.and(Err(error));
-            let failing = self.runs.iter_mut().filter(|run| run.fault().is_some());
-            failing.for_each(|run| run.give_up(&self.context));
-        }
-        result = result.and(self.sync());
+        let result = self.flush(Checked::All).and(self.sync());
         self.runs.iter_mut().for_each(|run| run.give_up(&self.context));
         self.context.queue.publish(self.progress());
         self.ending.insert(result).clone()
     }
 
-    fn encode_batch(&mut self) {
+    /// Encodes the next batch, and writes if that makes it worth while.
+    fn take_batch(&mut self) {
         let Ok(mut batch) = self.inbox.batches.try_recv() else { return };
         self.adopt_new_runs();
         self.timeline.measure();
         let footprint = batch.footprint();
-        let rotate_bytes = self.context.queue.config.rotate_bytes;
         batch.drain(|label, stamp, payload| {
-            let id = usize::from(label.run);
-            if self.runs[id].has_reached(rotate_bytes) {
-                self.write_out_run(id);
+            let (run, time) =
+                (&mut self.runs[usize::from(label.run)], self.timeline.seconds(stamp));
+            match run.fault() {
+                None => self.encode(label, time, payload),
+                Some(_) => run.backlog.push(label, time, payload),
             }
-            self.runs[id].encode(label, self.timeline.seconds(stamp), payload, &mut self.context);
         });
         self.context.queue.recycle(batch, footprint, self.progress());
+
+        let working = self.runs.iter().filter(|run| run.fault().is_none());
+        if working.map(Run::held_bytes).sum::<usize>() >= self.max_held_bytes() {
+            // A failure has been published and reported, and the timer will retry.
+            self.write_out(Checked::Some).ok();
+        }
+    }
+
+    #[inline(always)]
+    fn encode(&mut self, label: Label<'_>, time: f64, payload: Payload) {
+        let id = usize::from(label.run);
+        if self.runs[id].has_reached(self.context.queue.config.rotate_bytes) {
+            self.write_held(id);
+        }
+        self.runs[id].encode(label, time, payload, &mut self.context);
     }
 
     fn adopt_new_runs(&mut self) {
@@ -158,28 +167,22 @@ impl Flusher {
         }
     }
 
-    fn is_clogged(&self) -> bool {
-        self.runs.iter().map(Run::held_bytes).sum::<usize>() >= self.max_held_bytes
-    }
-
-    /// Writes if too much is held, and fails if too much is held still.
-    fn unclog(&mut self) -> Result<()> {
-        if !self.is_clogged() {
-            return Ok(());
-        }
-        let result = self.write_out();
-        if self.is_clogged() { result } else { Ok(()) }
-    }
-
     /// Tries each run once, and returns the first failure.
-    fn write_out(&mut self) -> Result<()> {
+    fn write_out(&mut self, checked: Checked) -> Result<()> {
         self.adopt_new_runs();
+        let turns = match checked {
+            Checked::Some => self.runs.len().div_ceil(MAX_IDLE_CHECKS),
+            Checked::All => 1,
+        };
+        self.turn = self.turn.wrapping_add(1);
+        let start = self.runs.iter().any(Run::has_work).then(Instant::now);
         for id in 0..self.runs.len() {
-            // An idle run without a descriptor is checked when it next has something to write.
-            if id < MAX_OPEN_FILES || self.runs[id].has_work() {
-                self.write_out_run(id);
+            if self.runs[id].has_work() || id % turns == self.turn % turns {
+                self.write_held(id);
+                self.write_backlog(id);
             }
         }
+        self.last_write = start.map_or(self.last_write, |start| start.elapsed());
         let progress = self.progress();
         let result = progress.fault.clone().map_or(Ok(()), Err);
         self.context.queue.publish(progress);
@@ -189,7 +192,7 @@ impl Flusher {
             if self.reported_run != failing_run {
                 self.context.reports.push(fault.clone().and("keeping the events and retrying"));
             }
-            self.deadline = Instant::now() + self.retry_delay;
+            self.deadline = self.deadline.min(Instant::now() + self.retry_delay);
             self.retry_delay = SLOWEST_RETRY.min(2 * self.retry_delay);
         } else {
             self.retry_delay = FIRST_RETRY;
@@ -198,18 +201,46 @@ impl Flusher {
         result
     }
 
-    fn write_out_run(&mut self, id: usize) {
-        let run = &mut self.runs[id];
-        let max_buffer_bytes = if id < MAX_OPEN_FILES { 2 * self.max_held_bytes } else { 0 };
-        run.write_out(max_buffer_bytes, &mut self.context);
+    fn max_held_bytes(&self) -> usize {
+        let is_slow = self.last_write >= SLOW_WRITE || self.context.store.is_remote();
+        let bytes = if is_slow { MAX_HELD_BYTES_SLOW } else { MAX_HELD_BYTES };
+        bytes.min(self.context.queue.config.budget() / 4)
+    }
+
+    fn write_held(&mut self, id: usize) {
+        let max_buffer_bytes = if id < MAX_OPEN_FILES { 4 * self.max_held_bytes() } else { 0 };
+        self.runs[id].write_out(max_buffer_bytes, &mut self.context);
+        self.limit_descriptors(id);
+    }
+
+    /// Leaves the run with a fault or with no backlog, so that later events cannot overtake one.
+    fn write_backlog(&mut self, id: usize) {
+        while self.runs[id].fault().is_none()
+            && let Some(mut batch) = self.runs[id].backlog.pop()
+        {
+            batch.drain(|label, stamp, payload| {
+                let time = self.timeline.seconds(stamp);
+                self.encode(label, time, payload);
+            });
+            let run = &self.runs[id];
+            let is_due = run.held_bytes() >= self.max_held_bytes() || run.backlog.bytes() == 0;
+            if is_due && run.fault().is_none() {
+                self.write_held(id);
+                self.context.queue.publish(self.progress());
+            }
+        }
+    }
+
+    fn limit_descriptors(&mut self, id: usize) {
         if id >= MAX_OPEN_FILES {
-            run.release_descriptor(&self.context);
+            self.runs[id].release_descriptor(&self.context);
         }
     }
 
     fn progress(&self) -> Progress {
         Progress {
             held_bytes: self.runs.iter().map(Run::held_bytes).sum(),
+            backlog_bytes: self.runs.iter().map(|run| run.backlog.bytes()).sum(),
             written_events: self.runs.iter().map(Run::written_events).sum(),
             lost_events: self.runs.iter().map(Run::lost_events).sum(),
             fault: self.runs.iter().find_map(Run::fault).cloned(),

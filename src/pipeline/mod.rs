@@ -1,5 +1,6 @@
 //! Carries events from any number of callers to one flusher thread, and from there to a store.
 
+mod backlog;
 mod batch;
 mod clock;
 mod config;
@@ -108,13 +109,26 @@ impl Pipeline {
         time: Option<f64>,
         draft: Draft,
     ) -> Result<()> {
-        self.queue()?.push_draft(label, time, draft)
+        self.queue()?.push_drafts(vec![(label, draft)], time)
     }
 
-    pub(crate) fn purge(&self, run: RunId, step: i64, time: Option<f64>) -> Result<()> {
-        let label = Label { run, tag: "", description: "", step };
-        let marker = || Draft::deferred(0, || Ok(Content::Purge));
-        (0..encode::PURGE_MARKERS).try_for_each(|_| self.push_draft(label, time, marker()))
+    /// Purges the run at `path` below the root, and every run below that.
+    pub(crate) fn purge(&self, path: &Path, step: i64, time: Option<f64>) -> Result<()> {
+        let queue = self.queue()?;
+        let sub_runs = self.sub_runs.lock().unwrap_or_else(PoisonError::into_inner);
+        let runs = sub_runs.iter().map(|(path, &id)| (&**path, id)).chain([(Path::new(""), ROOT)]);
+        let marker = |run| {
+            (
+                Label { run, tag: "", description: "", step },
+                Draft::deferred(0, || Ok(Content::Purge)),
+            )
+        };
+        let markers: Vec<_> = runs
+            .filter(|(other, _)| other.starts_with(path))
+            .flat_map(|(_, run)| [run; encode::PURGE_MARKERS].map(marker))
+            .collect();
+        drop(sub_runs);
+        queue.push_drafts(markers, time)
     }
 
     /// The id of the run at `path` below the root. The flusher makes its directory.

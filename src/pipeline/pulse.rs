@@ -18,9 +18,11 @@ impl Pulse {
 
     /// Runs something that might never return: a call to the store, or the user's callback.
     pub(super) fn watch<T>(&self, call: impl FnOnce() -> T) -> T {
-        self.busy_since.store(self.epoch.elapsed().as_micros() as u64, Relaxed);
+        let now = || self.epoch.elapsed().as_micros() as u64;
+        let is_nested = self.busy_since.swap(now(), Relaxed) != RESTING;
         let result = call();
-        self.busy_since.store(RESTING, Relaxed);
+        // A callback that has flushed has made progress, but may still never return.
+        self.busy_since.store(if is_nested { now() } else { RESTING }, Relaxed);
         result
     }
 

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use prost::Message;
 
+use super::backlog::Backlog;
 use super::batch::{Label, Payload};
 use super::encode;
 use super::queue::Queue;
@@ -31,6 +32,8 @@ pub(super) struct Context {
 pub(super) struct Run {
     log: EventLog,
     tags: Tags,
+    /// Events that came while there was a `fault`.
+    pub(super) backlog: Backlog,
     /// The files still to write, for each event that has some.
     side_files: VecDeque<VecDeque<SideFile>>,
     side_file_bytes: usize,
@@ -40,9 +43,8 @@ pub(super) struct Run {
     needs_file: bool,
     /// Why the last attempt to write failed.
     fault: Option<Error>,
-    /// A failed sync of a file that has since been closed, kept for the next `sync` to return.
-    unsynced: Option<Error>,
-    is_given_up: bool,
+    /// Kept for good: the system may have dropped the pages, and a later sync would not say so.
+    failed_sync: Option<Error>,
 }
 
 impl Run {
@@ -55,14 +57,14 @@ impl Run {
         Self {
             log,
             tags: Tags::default(),
+            backlog: Backlog::default(),
             side_files: VecDeque::new(),
             side_file_bytes: 0,
             written_side_events: 0,
             lost_events: 0,
             needs_file: true,
             fault: None,
-            unsynced: None,
-            is_given_up: false,
+            failed_sync: None,
         }
     }
 
@@ -100,10 +102,6 @@ impl Run {
         payload: Payload,
         context: &mut Context,
     ) {
-        if self.is_given_up {
-            self.lost_events += 1;
-            return;
-        }
         match payload {
             Payload::Scalar(value) if self.tags.pass_scalar(label, self.log.generation()) => self
                 .log
@@ -171,12 +169,10 @@ impl Run {
 
     /// Writes all that is held, or as much as the store will take. See `fault` for the outcome.
     pub(super) fn write_out(&mut self, max_buffer_bytes: usize, context: &mut Context) {
-        if !self.is_given_up {
-            // A busy run keeps its buffer, and an idle one gives it back.
-            let buffer_bytes = max_buffer_bytes.min(4 * self.log.pending_bytes());
-            self.fault = self.try_write_out(context).err();
-            self.log.shrink_buffer(buffer_bytes);
-        }
+        // A busy run keeps its buffer, and an idle one gives it back.
+        let buffer_bytes = max_buffer_bytes.min(4 * self.log.pending_bytes());
+        self.fault = self.try_write_out(context).err();
+        self.log.shrink_buffer(buffer_bytes);
     }
 
     fn try_write_out(&mut self, context: &mut Context) -> Result<()> {
@@ -208,7 +204,7 @@ impl Run {
             && let Err(error) = pulse.watch(|| self.log.end_file())
         {
             reports.push(error.clone());
-            self.unsynced = Some(error);
+            self.failed_sync.get_or_insert(error);
         }
         Ok(())
     }
@@ -231,22 +227,25 @@ impl Run {
     }
 
     pub(super) fn sync(&mut self, context: &Context) -> Result<()> {
-        context.queue.pulse.watch(|| self.log.sync())?;
-        self.unsynced.take().map_or(Ok(()), Err)
+        if let Err(error) = context.queue.pulse.watch(|| self.log.sync()) {
+            self.failed_sync.get_or_insert(error);
+        }
+        let doubt = "what was written until then may not survive a power cut";
+        self.failed_sync.clone().map_or(Ok(()), |error| Err(error.and(doubt)))
     }
 
     pub(super) fn release_descriptor(&mut self, context: &Context) {
         context.queue.pulse.watch(|| self.log.release_descriptor());
     }
 
-    /// Closes the file, and counts as lost what is held and whatever comes later.
+    /// Closes the file, and counts as lost whatever is not written.
     pub(super) fn give_up(&mut self, context: &Context) {
         self.lost_events += context.queue.pulse.watch(|| self.log.discard_pending());
         self.lost_events += self.side_files.len() as u64;
+        self.lost_events += std::mem::take(&mut self.backlog).events();
         self.side_files.clear();
         self.side_file_bytes = 0;
         self.fault = None;
-        self.is_given_up = true;
     }
 }
 

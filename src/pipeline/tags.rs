@@ -18,6 +18,8 @@ pub(super) struct Tags {
     /// The place of the tag that was last looked up.
     latest: usize,
     bytes: usize,
+    /// The tags that are not remembered share one warning about their values.
+    warned_of_others: bool,
 }
 
 #[derive(Default)]
@@ -93,6 +95,9 @@ impl Tags {
             self.histories.push(History { tag: label.tag.into(), ..first() });
         }
         let mut unremembered = first();
+        if advice.is_some() && !self.places.contains_key(label.tag) {
+            unremembered.warned_of_values = replace(&mut self.warned_of_others, true);
+        }
         let history = self.find(label.tag).unwrap_or(&mut unremembered);
         let mut warn = |message: &str| warn(Error::warning(message).for_tag(label.tag));
 

@@ -3,6 +3,8 @@
 #![allow(unreachable_pub, clippy::enum_variant_names, reason = "generated code")]
 #![cfg_attr(not(feature = "media"), allow(dead_code))]
 
+mod metadata;
+
 include!(concat!(env!("OUT_DIR"), "/tensorlog.rs"));
 
 /// The first byte of each field of a scalar event, which is written and read without prost. It is

@@ -51,12 +51,7 @@ impl Store for Disk {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn Sink>> {
-        let file = File::options().append(true).create_new(true).open(path)?;
-        // Only on Unix, since a lock on Windows would shut TensorBoard out. The lock feeds a
-        // warning and nothing else, so a file system without locks is no error.
-        if cfg!(unix) {
-            file.try_lock().ok();
-        }
+        let file = locked(File::options().append(true).create_new(true).open(path)?);
         let identity = identity(&file.metadata()?);
         Ok(Box::new(DiskFile { path: path.to_owned(), identity, file: Some(file), is_new: true }))
     }
@@ -94,14 +89,16 @@ impl DiskFile {
     fn file(&mut self) -> io::Result<&mut File> {
         match &mut self.file {
             Some(file) => Ok(file),
-            released => Ok(released.insert(File::options().append(true).open(&self.path)?)),
+            released => Ok(released.insert(locked(File::options().append(true).open(&self.path)?))),
         }
     }
 }
 
 impl Sink for DiskFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file()?.write(&bytes[..bytes.len().min(MAX_WRITE_BYTES)])
+        let written = self.file()?.write(&bytes[..bytes.len().min(MAX_WRITE_BYTES)]);
+        // On a network file system a descriptor can die while its path stays good.
+        written.inspect_err(|_| self.release())
     }
 
     fn sync(&mut self) -> io::Result<()> {
@@ -134,6 +131,15 @@ impl Drop for DiskFile {
     fn drop(&mut self) {
         self.release();
     }
+}
+
+/// Only on Unix, since a lock on Windows would shut TensorBoard out. The lock feeds a warning and
+/// nothing else, so a file system without locks is no error.
+fn locked(file: File) -> File {
+    if cfg!(unix) {
+        file.try_lock().ok();
+    }
+    file
 }
 
 /// Tells a file from another that was later given its name.

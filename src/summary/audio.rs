@@ -11,7 +11,7 @@ use crate::error::ensure;
 use crate::number::{Class, Numbers};
 use crate::proto::audio_plugin_data::Encoding;
 use crate::proto::summary::{self, Value, value};
-use crate::proto::{AudioPluginData, DataClass, SummaryMetadata};
+use crate::proto::{AudioPluginData, SummaryMetadata};
 use crate::{Number, Result};
 
 /// Together these keep a WAV header's bytes per second within 32 bits.
@@ -102,7 +102,7 @@ fn clip(pcm: &[i16], spec: WavSpec) -> Result<Value> {
     };
     // Without this, TensorBoard's default loader serves the clip as a download.
     let content = AudioPluginData { encoding: Encoding::Wav.into() }.encode_to_vec();
-    let metadata = Some(SummaryMetadata::new("audio", DataClass::BlobSequence, content));
+    let metadata = Some(SummaryMetadata::new("audio", content));
     Ok(Value { metadata, ..Value::plain(value::Value::Audio(audio)) })
 }
 

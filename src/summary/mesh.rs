@@ -33,7 +33,7 @@ use crate::{Error, Number, Result};
 #[must_use]
 pub struct Mesh<'a> {
     vertices: Numbers<'a>,
-    faces: &'a [[u32; 3]],
+    faces: Numbers<'a>,
     colors: Option<&'a [[u8; 3]]>,
     config: &'a str,
 }
@@ -43,15 +43,15 @@ impl<'a> Mesh<'a> {
     pub fn new(vertices: &'a [[impl Number; 3]]) -> Self {
         Self {
             vertices: Numbers::new(vertices.as_flattened()),
-            faces: &[],
+            faces: Numbers::new::<u32>(&[]),
             colors: None,
             config: "{}",
         }
     }
 
     /// Triangles, each the indices of three vertices.
-    pub fn faces(self, faces: &'a [[u32; 3]]) -> Self {
-        Self { faces, ..self }
+    pub fn faces(self, faces: &'a [[impl Number; 3]]) -> Self {
+        Self { faces: Numbers::new(faces.as_flattened()), ..self }
     }
 
     /// Red, green and blue for each vertex.
@@ -73,10 +73,9 @@ impl<'a> Mesh<'a> {
             count,
             TensorProto::floats(&[1, count, 3], self.vertices.to_f32s()),
         )];
-        if !self.faces.is_empty() {
-            let bytes =
-                self.faces.as_flattened().iter().flat_map(|index| index.to_le_bytes()).collect();
-            let rows = self.faces.len();
+        let rows = self.faces.len() / 3;
+        if rows > 0 {
+            let bytes = self.face_bytes(count)?;
             parts.push((
                 ContentType::Face,
                 rows,
@@ -108,20 +107,27 @@ impl<'a> Mesh<'a> {
         Draft::values(parts.into_iter().map(value).collect())
     }
 
+    fn face_bytes(&self, count: usize) -> Result<Vec<u8>> {
+        let indices = self.faces.to_f64s();
+        let is_vertex = |index: &f64| index.fract() == 0.0 && (0.0..count as f64).contains(index);
+        for (number, face @ [a, b, c]) in indices.as_chunks().0.iter().enumerate() {
+            ensure!(
+                face.iter().all(is_vertex),
+                "face {number} is [{a}, {b}, {c}]; expected vertex numbers from 0 to {}",
+                count - 1
+            );
+        }
+        Ok(indices.into_iter().flat_map(|index| (index as i32).to_le_bytes()).collect())
+    }
+
     fn check(&self, count: usize) -> Result<()> {
         ensure!(count > 0, "there are no vertices; expected at least one");
-        check_event_bytes((count + self.faces.len()).saturating_mul(size_of::<[f32; 3]>()))?;
+        check_event_bytes((count + self.faces.len() / 3).saturating_mul(size_of::<[f32; 3]>()))?;
         let colors = self.colors.map_or(count, <[_]>::len);
         ensure!(
             colors == count,
             "there are {colors} colours; expected one for each of {count} vertices"
         );
-        for (index, face) in self.faces.iter().enumerate() {
-            ensure!(
-                face.iter().all(|&vertex| (vertex as usize) < count),
-                "face {index} is {face:?}; expected indices below the {count} vertices"
-            );
-        }
         let config = jzon::parse(self.config)
             .map_err(|error| Error::invalid(format_args!("the config is not JSON: {error}")))?;
         ensure!(config.is_object(), "the config is not a JSON object");

@@ -38,7 +38,7 @@ pub struct PrCurve<'a> {
 
 #[derive(Clone, Debug)]
 enum Source<'a> {
-    Scores(&'a [bool], Numbers<'a>),
+    Scores(Numbers<'a>, Numbers<'a>),
     Counts([Numbers<'a>; 4]),
 }
 
@@ -46,9 +46,11 @@ enum Source<'a> {
 type Counts = [Vec<f64>; 4];
 
 impl<'a> PrCurve<'a> {
-    /// From each example's true label and its score, a probability from 0 to 1.
-    pub fn new(labels: &'a [bool], scores: &'a [impl Number]) -> Self {
-        Self::of(Source::Scores(labels, Numbers::new(scores)))
+    /// From each example's true label, a `bool` or 0 or 1, and its score, from 0 to 1.
+    ///
+    /// Examples whose score is NaN are left out, with one warning per tag.
+    pub fn new(labels: &'a [impl Number], scores: &'a [impl Number]) -> Self {
+        Self::of(Source::Scores(Numbers::new(labels), Numbers::new(scores)))
     }
 
     /// From counts made elsewhere, one for each threshold.
@@ -78,9 +80,9 @@ impl<'a> PrCurve<'a> {
     }
 
     pub(crate) fn draft(self) -> Result<Draft> {
-        let counts = match &self.source {
+        let (counts, nans) = match &self.source {
             Source::Scores(labels, scores) => self.count(labels, scores)?,
-            Source::Counts(counts) => check_counts(counts)?,
+            Source::Counts(counts) => (check_counts(counts)?, 0),
         };
         let [true_positives, false_positives, _, false_negatives] = &counts;
         let share = |rest: &[f64]| -> Vec<f64> {
@@ -93,12 +95,13 @@ impl<'a> PrCurve<'a> {
         let rows =
             counts.iter().chain([&precision, &recall]).flatten().map(|&number| number as f32);
         let content = PrCurvePluginData { num_thresholds: thresholds as u32 }.encode_to_vec();
-        Draft::values(vec![
-            TensorProto::floats(&[6, thresholds], rows).for_plugin("pr_curves", content),
-        ])
+        let value = TensorProto::floats(&[6, thresholds], rows).for_plugin("pr_curves", content);
+        let advice = (nans > 0).then(|| format!("{nans} of the scores are NaN, and were left out"));
+        Ok(Draft { advice, ..Draft::values(vec![value])? })
     }
 
-    fn count(&self, labels: &[bool], scores: &Numbers<'_>) -> Result<Counts> {
+    /// Also says how many scores were NaN.
+    fn count(&self, labels: &Numbers<'_>, scores: &Numbers<'_>) -> Result<(Counts, usize)> {
         let (len, thresholds) = (labels.len(), self.thresholds);
         check_thresholds(thresholds)?;
         ensure!(
@@ -111,7 +114,15 @@ impl<'a> PrCurve<'a> {
 
         let (mut positives, mut negatives) = (vec![0.0; thresholds], vec![0.0; thresholds]);
         let is_single = scores.class().fits_f32();
-        for (index, (score, &label)) in scores.to_f64s().into_iter().zip(labels).enumerate() {
+        let mut nans = 0;
+        for (index, (score, label)) in
+            scores.to_f64s().into_iter().zip(labels.to_f64s()).enumerate()
+        {
+            ensure!(label == 0.0 || label == 1.0, "label {index} is {label}; expected 0 or 1");
+            if score.is_nan() {
+                nans += 1;
+                continue;
+            }
             ensure!(
                 (0.0..=1.0).contains(&score),
                 "score {index} is {score}; expected a probability from 0 to 1"
@@ -119,12 +130,12 @@ impl<'a> PrCurve<'a> {
             let place = score * (thresholds - 1) as f64;
             // In the score's own precision, or 0.7_f32 would fall just short of the threshold 0.7.
             let last_passed = if is_single { place as f32 as usize } else { place as usize };
-            let bins = if label { &mut positives } else { &mut negatives };
+            let bins = if label == 1.0 { &mut positives } else { &mut negatives };
             bins[last_passed] += weights.as_ref().map_or(1.0, |weights| weights[index]);
         }
         let ([true_positives, false_negatives], [false_positives, true_negatives]) =
             (split_at_each(positives), split_at_each(negatives));
-        Ok([true_positives, false_positives, true_negatives, false_negatives])
+        Ok(([true_positives, false_positives, true_negatives, false_negatives], nans))
     }
 }
 

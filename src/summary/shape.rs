@@ -3,7 +3,7 @@
 use crate::error::ensure;
 use crate::proto::summary::{Value, value};
 use crate::proto::tensor_shape_proto::Dim;
-use crate::proto::{DataClass, DataType, SummaryMetadata, TensorProto, TensorShapeProto};
+use crate::proto::{DataType, SummaryMetadata, TensorProto, TensorShapeProto};
 use crate::{Error, Result};
 
 /// The number of elements in a shape.
@@ -49,12 +49,7 @@ impl TensorProto {
 
     /// Every value carries its metadata, so that any file of a run can be read without the others.
     pub(super) fn for_plugin(self, plugin: &str, content: Vec<u8>) -> Value {
-        let class = match plugin {
-            "scalars" => DataClass::Scalar,
-            "images" | "audio" => DataClass::BlobSequence,
-            _ => DataClass::Tensor,
-        };
-        let metadata = Some(SummaryMetadata::new(plugin, class, content));
+        let metadata = Some(SummaryMetadata::new(plugin, content));
         Value { metadata, ..Value::plain(value::Value::Tensor(Box::new(self))) }
     }
 }

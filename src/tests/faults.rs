@@ -76,10 +76,10 @@ fn a_full_disk_is_reported_once_and_retried_unasked() {
     }
     assert_eq!(store.reports().len(), 1);
 
-    let size = |disk: &super::scripted::Disk| disk.files.values().map(Vec::len).sum::<usize>();
-    let torn_size = size(&store.disk());
     store.heal();
-    store.wait_until(|disk| size(disk) > torn_size);
+    while writer.stats().written() < 5 {
+        std::thread::yield_now();
+    }
     assert_eq!(store.steps("", "x"), [0, 1, 2, 3, 4]);
     assert_eq!(store.files("").len(), 1);
 }
@@ -118,14 +118,36 @@ fn dropping_on_a_dead_disk_reports_what_was_unwritten() {
 fn a_broken_sub_run_does_not_cost_the_others_anything() {
     let store = Scripted::default();
     store.disk().broken_dir = Some(format!("{ROOT}/bad").into());
-    let writer = store.open(store.builder());
+    let writer = store.open(store.builder().rotate_bytes(100_000));
     let bad = writer.sub_run("bad").unwrap();
-    for step in 0..7000 {
-        bad.add_scalar("x", step, step).unwrap();
-        writer.add_scalar("x", step, step).unwrap();
-    }
-    assert!(writer.close().unwrap_err().to_string().contains("7000 of 14000"));
-    assert_eq!(store.steps("", "x"), Vec::from_iter(0..7000));
+    // Half a buffer for the broken run, and several buffers for the other.
+    (0..12_000).for_each(|step| bad.add_scalar("x", step, step).unwrap());
+    (0..60_000).for_each(|step| writer.add_scalar("x", step, step).unwrap());
+    assert_eq!(writer.flush().unwrap_err().kind(), ErrorKind::Io);
+    assert_eq!(store.steps("", "x"), Vec::from_iter(0..60_000));
+
+    store.disk().broken_dir = None;
+    bad.add_scalar("x", 12_000, 12_000).unwrap();
+    writer.close().unwrap();
+    assert_eq!(store.steps("bad", "x"), Vec::from_iter(0..=12_000));
+}
+
+#[test]
+fn a_deleted_file_is_noticed_among_many_idle_runs() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder().flush_interval(NEVER));
+    let delete =
+        |run| store.disk().files.retain(|path, _| !path.starts_with(format!("{ROOT}/{run}")));
+    writer.add_scalars("x", (0..99).map(|key| (key.to_string(), 0)), 0).unwrap();
+    writer.sync().unwrap();
+
+    delete("x_70");
+    (0..4).for_each(|_| writer.flush().unwrap());
+    assert!(store.reports()[0].contains("x_70"));
+    delete("x_71");
+    delete("x_72");
+    writer.close().unwrap();
+    assert_eq!(store.reports().len(), 3);
 }
 
 #[test]
@@ -140,16 +162,18 @@ fn a_truncated_file_is_left_for_a_new_one() {
 }
 
 #[test]
-fn a_failed_sync_is_returned_even_after_its_file_has_rotated() {
+fn a_failed_sync_is_never_forgotten() {
     let store = Scripted::default();
     let writer = store.open(store.builder().rotate_bytes(1));
     store.disk().fails_to_sync = true;
-    assert!(writer.sync().unwrap_err().to_string().ends_with("cannot sync: bad sector"));
     writer.add_scalar("x", 0, 0).unwrap();
     writer.flush().unwrap();
     store.disk().fails_to_sync = false;
-    assert!(writer.sync().is_err());
-    writer.close().unwrap();
+    writer.add_scalar("x", 1, 1).unwrap();
+    for result in [writer.sync(), writer.sync(), writer.close()] {
+        assert!(result.unwrap_err().to_string().contains("cannot sync: bad sector"));
+    }
+    assert_eq!(store.steps("", "x"), [0, 1]);
 }
 
 #[test]

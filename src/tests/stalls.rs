@@ -122,6 +122,8 @@ fn a_slow_disk_gets_few_large_writes_and_does_not_slow_the_caller() {
     store.wait_for_hang();
     // All of these return while that one write is still under way.
     (1..100_000).for_each(|step| writer.add_scalar("x", step, step).unwrap());
+    // The disk's own slowness, and not a wait for anything.
+    thread::sleep(Duration::from_millis(50));
     store.heal();
     writer.close().unwrap();
     assert_eq!(writer.stats().written(), 100_000);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::ranks::rank;
-use super::{Ranks, Run, SummaryWriter};
+use super::{Ranks, SummaryWriter, Target};
 use crate::error::ensure;
 use crate::pipeline::{Config, Pipeline, ROOT};
 use crate::store::{self, Store, check_run_name};
@@ -91,7 +91,8 @@ impl Builder {
     /// drop or at exit; and advice, with the kind [`Warning`](crate::ErrorKind::Warning).
     ///
     /// It usually runs on the writer's thread, and nothing is written meanwhile. It may call any
-    /// method of the writer. If it panics, the writer carries on.
+    /// method of the writer. If it panics, the writer carries on. Two writers whose callbacks flush
+    /// each other at the same moment wait out the [stall timeout](Self::stall_timeout).
     pub fn on_error(mut self, callback: impl Fn(&Error) + Send + Sync + 'static) -> Self {
         self.config.on_error = Arc::new(callback);
         self
@@ -108,6 +109,9 @@ impl Builder {
     /// Nothing is deleted. TensorBoard's Python loader and [`read`](crate::read) hide those points
     /// in every tag. Its default loader hides them in each tag when that tag is next logged.
     /// Sub-runs are purged when they are first asked for.
+    ///
+    /// It applies to all tags alike, so count batches and epochs on one axis, or use two writers.
+    /// Embeddings are files, and stay.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -179,7 +183,7 @@ impl Builder {
         let fixed = if store.is_remote() { Ok(dir.clone()) } else { std::path::absolute(&dir) };
         let fixed = fixed.map_err(|error| Error::io("find the log directory", &dir, error))?;
         let pipeline = Arc::new(Pipeline::start(store, fixed, config)?);
-        let run = Run { pipeline, id: ROOT, dir: dir.into(), path: Path::new("").into() };
+        let run = Target { pipeline, id: ROOT, dir: dir.into(), path: Path::new("").into() };
         Ok(SummaryWriter { run: Some(run) })
     }
 }

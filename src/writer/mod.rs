@@ -59,11 +59,12 @@ use crate::{Result, Stats, Step, Tag};
 #[derive(Clone)]
 pub struct SummaryWriter {
     /// `None` if the writer is disabled.
-    run: Option<Run>,
+    run: Option<Target>,
 }
 
+/// The run that a handle logs to.
 #[derive(Clone)]
-struct Run {
+struct Target {
     pipeline: Arc<Pipeline>,
     id: RunId,
     /// As the user spelled it.
@@ -155,13 +156,14 @@ impl SummaryWriter {
         let path = run.path.join(&below);
         let id = run.pipeline.sub_run(&path)?;
         let (pipeline, dir) = (run.pipeline.clone(), run.dir.join(below).into());
-        Ok(Self { run: Some(Run { pipeline, id, dir, path: path.into() }) })
+        Ok(Self { run: Some(Target { pipeline, id, dir, path: path.into() }) })
     }
 
     /// Hides what this run holds at `step` or later, as [`Builder::purge_step`] does at the start.
     ///
-    /// It is for rolling back to a checkpoint without restarting, and leaves sub-runs alone. It
-    /// counts as two events in the [`stats`](Self::stats).
+    /// It is for rolling back to a checkpoint without restarting. It reaches the sub-runs that this
+    /// writer has opened below this run, those of [`add_scalars`](Self::add_scalars) too, and counts
+    /// as two events for each run in the [`stats`](Self::stats).
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -177,7 +179,7 @@ impl SummaryWriter {
     pub fn purge(&self, step: impl Into<Step>) -> Result<()> {
         let Some(run) = &self.run else { return Ok(()) };
         let step = step.into();
-        run.pipeline.purge(run.id, step.index()?, step.given_time())
+        run.pipeline.purge(&run.path, step.index()?, step.given_time())
     }
 
     /// Waits until all that has been accepted, in every run of this writer, is with the operating
@@ -203,6 +205,11 @@ impl SummaryWriter {
     }
 
     /// Like [`flush`](Self::flush), and then waits until the data would survive a power cut.
+    ///
+    /// # Errors
+    ///
+    /// As for `flush`. If the disk itself fails to sync, later calls and `close` repeat that error,
+    /// since the system may have dropped the data. Logging goes on.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -247,11 +254,18 @@ impl SummaryWriter {
     }
 }
 
-impl Run {
+impl Target {
     #[inline]
     fn label<'a>(&self, tag: &'a Tag<'_>, step: Step) -> Result<Label<'a>> {
         let step = tag.check().and_then(|()| step.index()).map_err(|e| e.for_tag(tag.name()))?;
         Ok(Label { run: self.id, tag: tag.name(), description: tag.description_text(), step })
+    }
+}
+
+/// A [disabled](SummaryWriter::disabled) writer.
+impl Default for SummaryWriter {
+    fn default() -> Self {
+        Self::disabled()
     }
 }
 

@@ -73,7 +73,7 @@ fn tables_curves_points_and_tensors() {
     assert_refused! { w, "tag \"t\": ":
         w.add_text("t", Text::table(&[vec![1, 2], vec![3]]), 0) => "row 1 has 1 cells; expected 2",
         w.add_pr_curve("t", PrCurve::new(&[true], &[1.5]), 0) => "score 0 is 1.5",
-        w.add_pr_curve("t", PrCurve::new(&[true], &[f32::NAN]), 0) => "score 0 is NaN",
+        w.add_pr_curve("t", PrCurve::new(&[2], &[0.5]), 0) => "label 0 is 2",
         w.add_pr_curve("t", PrCurve::new(&[true], &[0, 1]), 0) => "2 scores",
         w.add_pr_curve("t", PrCurve::new(&[true], &[1]).weights(&[-1]), 0) => "weight 0 is -1",
         w.add_pr_curve("t", PrCurve::new(&[true], &[1]).thresholds(1), 0) => "1 thresholds",
@@ -81,6 +81,7 @@ fn tables_curves_points_and_tensors() {
         w.add_embedding("t", Embedding::new(&[0; 5], [2, 3]), 0) => "5 values; expected 6",
         w.add_embedding("t", Embedding::new(&[0; 6], [2, 3]).labels(&["a"]), 0) => "1 labels",
         w.add_mesh("t", Mesh::new(&vertices).faces(&[[0, 1, 2]]), 0) => "face 0 is [0, 1, 2]",
+        w.add_mesh("t", Mesh::new(&vertices).faces(&[[0, 1, -1]]), 0) => "face 0 is [0, 1, -1]",
         w.add_mesh("t", Mesh::new(&vertices).colors(&[[0; 3]]), 0) => "1 colours",
         w.add_mesh("t", Mesh::new(&vertices).config("{camera"), 0) => "not JSON",
         w.add_mesh("t", Mesh::new(&vertices[..0]), 0) => "no vertices",

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use tensorlog::read::Run;
-use tensorlog::{ErrorKind, HParams, Step, SummaryWriter};
+use tensorlog::{ErrorKind, HParams, PrCurve, Step, SummaryWriter};
 
 use crate::{file_names, points, watched};
 
@@ -116,6 +116,36 @@ fn going_back_after_a_purge_is_no_cause_for_advice() {
     writer.add_scalar("x", 5, 1).unwrap();
     writer.close().unwrap();
     assert_eq!((points(&dir, "x"), reports.try_iter().count()), (vec![(0, 0.0), (1, 5.0)], 0));
+}
+
+#[test]
+fn a_purge_reaches_the_runs_below_and_no_others() {
+    let dir = tempfile::tempdir().unwrap();
+    let root = SummaryWriter::new(&dir).unwrap();
+    let [a, ab] = ["a", "ab"].map(|name| root.sub_run(name).unwrap());
+    for step in 0..3 {
+        a.add_scalars("x", [("train", 0)], step).unwrap();
+        [&root, &a, &ab].iter().for_each(|run| run.add_scalar("x", 0, step).unwrap());
+    }
+    root.purge(2).unwrap();
+    a.purge(1).unwrap();
+    root.close().unwrap();
+    let counts = ["", "a", "a/x_train", "ab"].map(|run| points(dir.path().join(run), "x").len());
+    assert_eq!(counts, [2, 1, 1, 2]);
+}
+
+#[test]
+fn nan_scores_are_left_out_of_a_curve_with_one_warning() {
+    let dir = tempfile::tempdir().unwrap();
+    let (builder, reports) = watched(&dir);
+    let writer = builder.build().unwrap();
+    for step in 0..2 {
+        writer.add_pr_curve("pr", PrCurve::new(&[1, 0, 1], &[0.9, 0.2, f32::NAN]), step).unwrap();
+    }
+    writer.add_pr_curve("pr", PrCurve::new(&[true, false], &[0.9, 0.2_f32]), 2).unwrap();
+    writer.close().unwrap();
+    let curves: Vec<_> = tensorlog::read::Run::open(&dir).unwrap().events().flatten().collect();
+    assert_eq!((curves[0].value(), reports.try_iter().count()), (curves[2].value(), 1));
 }
 
 #[test]

@@ -50,16 +50,19 @@ impl Queue {
         Ok(())
     }
 
-    pub(in crate::pipeline) fn push_draft(
+    /// Accepts all of the drafts, with nothing between them, or none.
+    pub(in crate::pipeline) fn push_drafts(
         &self,
-        label: Label<'_>,
+        drafts: Vec<(Label<'_>, Draft)>,
         wall_time: Option<f64>,
-        draft: Draft,
     ) -> Result<()> {
-        let need = Need { entries: 1, text: label.text_len(), draft_bytes: draft.bytes };
-        if let Some(mut state) = self.admit(need)? {
+        let text = drafts.iter().map(|(label, _)| label.text_len()).sum();
+        let draft_bytes = drafts.iter().map(|(_, draft)| draft.bytes).sum();
+        if let Some(mut state) = self.admit(Need { entries: drafts.len(), text, draft_bytes })? {
             let stamp = state.clock.stamp(wall_time);
-            state.open.push_draft(label, stamp, draft);
+            for (label, draft) in drafts {
+                state.open.push_draft(label, stamp, draft);
+            }
             if state.open.draft_bytes() >= DRAFT_WEIGHT * state.pool.batch_bytes() {
                 self.seal_locked(&mut state);
             }
@@ -78,14 +81,22 @@ impl Queue {
             if (has_claim || !state.room_is_claimed) && self.try_reserve(&mut state, need) {
                 break Ok(true);
             }
-            let fault = state.progress.fault.clone().or_else(|| self.stall_error());
-            match (fault, self.config.when_stalled) {
+            // While batches are on their way, those of runs that work may yet make room.
+            let fault = state.progress.fault.clone().filter(|_| state.sealed_bytes == 0);
+            match (fault.or_else(|| self.stall_error()), self.config.when_stalled) {
                 (Some(fault), Stall::Fail) => {
                     break Err(fault.and("the buffer is full, so the event was not accepted"));
                 }
                 (Some(_), Stall::Discard) => {
                     state.dropped_events += need.entries as u64;
                     break Ok(false);
+                }
+                (Some(_), Stall::Wait) if self.unreported_stall(&state).is_some() => {
+                    // The callback may log, and must not wait on this call's claim.
+                    self.release_claim(&mut state, std::mem::take(&mut has_claim));
+                    self.report_stall(state);
+                    state = self.lock();
+                    continue;
                 }
                 (Some(_), Stall::Wait) => {}
                 // The timer may be a long way off.
@@ -101,15 +112,19 @@ impl Queue {
                 break Err(error);
             }
         };
-        if has_claim {
-            state.room_is_claimed = false;
-            self.changed.notify_all();
-        }
+        self.release_claim(&mut state, has_claim);
         if matches!(admitted, Ok(true)) {
             return Ok(Some(state));
         }
         self.report_stall(state);
         admitted.map(|_| None)
+    }
+
+    fn release_claim(&self, state: &mut State, has_claim: bool) {
+        if has_claim {
+            state.room_is_claimed = false;
+            self.changed.notify_all();
+        }
     }
 
     /// Makes room in the open batch if the budget allows. An empty queue takes anything.
@@ -119,7 +134,7 @@ impl Queue {
         }
         let needs_batch = state.open.len() == 0;
         let cost = need.draft_bytes + if needs_batch { state.pool.batch_bytes() } else { 0 };
-        let queued = state.sealed_bytes + state.open.footprint();
+        let queued = state.queued_bytes();
         let used = queued + state.progress.held_bytes;
         if used > 0 && used + cost > self.budget {
             return false;

@@ -77,6 +77,8 @@ enum Phase {
 pub(super) struct Progress {
     /// Encoded, and not yet written.
     pub(super) held_bytes: usize,
+    /// Set aside for runs that are failing.
+    pub(super) backlog_bytes: usize,
     pub(super) written_events: u64,
     pub(super) lost_events: u64,
     /// Why the last attempt to write failed.
@@ -184,18 +186,26 @@ impl Queue {
     fn publish_locked(&self, mut state: MutexGuard<'_, State>, progress: Progress) {
         state.progress = progress;
         state.stall_is_reported = false;
+        let spare_bytes = self.budget.saturating_sub(state.queued_bytes());
+        state.pool.trim(spare_bytes);
         drop(state);
         self.changed.notify_all();
     }
 }
 
 impl State {
+    /// The memory of the events that are not yet encoded.
+    fn queued_bytes(&self) -> usize {
+        self.open.footprint() + self.sealed_bytes + self.progress.backlog_bytes
+    }
+
     fn stats(&self) -> Stats {
+        let Progress { held_bytes, backlog_bytes, .. } = self.progress;
         Stats {
             accepted: self.sealed_events + self.open.len() as u64 + self.dropped_events,
             written: self.progress.written_events,
             discarded: self.dropped_events + self.progress.lost_events,
-            buffered_bytes: self.open.used_bytes() + self.sealed_bytes + self.progress.held_bytes,
+            buffered_bytes: self.open.used_bytes() + self.sealed_bytes + backlog_bytes + held_bytes,
         }
     }
 }

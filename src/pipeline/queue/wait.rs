@@ -45,10 +45,7 @@ impl Queue {
         let timeout = match patience.checked_sub(self.pulse.stuck_for()) {
             Some(rest) => rest,
             None if state.stall_is_reported => patience,
-            None => {
-                self.report_stall(state);
-                return (self.lock(), Ok(()));
-            }
+            None => return (state, Ok(())),
         };
         let waited = self.changed.wait_timeout(state, timeout);
         (waited.unwrap_or_else(PoisonError::into_inner).0, Ok(()))
@@ -63,9 +60,13 @@ impl Queue {
         })
     }
 
+    pub(super) fn unreported_stall(&self, state: &State) -> Option<Error> {
+        self.stall_error().filter(|_| !state.stall_is_reported)
+    }
+
     /// A stuck flusher cannot report itself, so the first thread to notice does.
     pub(super) fn report_stall(&self, mut state: MutexGuard<'_, State>) {
-        if let Some(error) = self.stall_error().filter(|_| !state.stall_is_reported) {
+        if let Some(error) = self.unreported_stall(&state) {
             state.stall_is_reported = true;
             drop(state);
             self.report(&error);
