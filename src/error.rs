@@ -150,6 +150,19 @@ impl std::error::Error for Error {
     }
 }
 
+/// So that `?` works in a function that returns an `io::Result`.
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        let kind = match error.kind() {
+            ErrorKind::InvalidInput => io::ErrorKind::InvalidInput,
+            ErrorKind::Damaged => io::ErrorKind::InvalidData,
+            ErrorKind::Truncated => io::ErrorKind::UnexpectedEof,
+            _ => error.0.source.as_ref().map_or(io::ErrorKind::Other, |source| source.kind()),
+        };
+        Self::new(kind, error)
+    }
+}
+
 /// A user's text in a message: quoted, escaped, and cut short if it is long.
 pub(crate) struct Quoted<'a>(pub(crate) &'a str);
 

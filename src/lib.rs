@@ -63,7 +63,7 @@
 //!
 //! - `Ok` from an `add_*` method means that the event was accepted, and it reaches the file within
 //!   100 ms with no call to `flush`. `Err` means that it was not, and the writer carries on.
-//! - Returning, panicking and, on Unix, `process::exit` lose nothing.
+//! - Returning, a panic that unwinds and, on Unix, `process::exit` lose nothing.
 //! - While a disk is full, events are kept in a buffer of bounded size and tried again. Nothing is
 //!   dropped without an error, a call to [`on_error`](Builder::on_error), or a count in [`Stats`].
 //! - No input makes a call panic.
@@ -122,6 +122,7 @@
 
 mod draft;
 mod error;
+mod metric;
 mod number;
 mod pipeline;
 mod proto;
@@ -137,6 +138,7 @@ pub mod read;
 pub mod record;
 
 pub use error::{Error, ErrorKind, Result};
+pub use metric::Metric;
 pub use number::{Number, Scalar};
 pub use pipeline::{Stall, Stats, flush_all};
 pub use step::Step;

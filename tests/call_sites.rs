@@ -73,6 +73,24 @@ fn building_scalars_and_histograms() -> Outcome {
     Ok(())
 }
 
+#[test]
+fn lists_may_be_borrowed_and_errors_may_be_io_errors() -> std::io::Result<()> {
+    let dir = tempfile::tempdir()?;
+    let writer = SummaryWriter::new(&dir)?;
+    let (owned, lent) = (vec![(String::from("a"), 0.5_f32)], [("b", 1), ("c", 2)]);
+    writer.add_metrics(&owned, 1)?;
+    writer.add_metrics(&lent[..], 1)?;
+    writer.add_scalars("chart", &owned, 1)?;
+    writer.add_scalars("chart", owned, 2)?;
+    writer.close()?;
+    assert_eq!(writer.stats().written(), 5);
+
+    let error = std::io::Error::from(SummaryWriter::new("").unwrap_err());
+    assert_eq!(error.kind(), std::io::ErrorKind::InvalidInput);
+    assert!(!SummaryWriter::default().is_enabled());
+    Ok(())
+}
+
 #[cfg(feature = "media")]
 #[test]
 fn every_other_kind() -> Outcome {

@@ -91,6 +91,17 @@ pub(crate) fn class_of<T: Number>() -> Class {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scalar(f64);
 
+impl Scalar {
+    /// Like `from`, for code that is generic over [`Number`].
+    ///
+    /// ```
+    /// assert_eq!(tensorlog::Scalar::new(2_u8), 2.0.into());
+    /// ```
+    pub fn new(value: impl Number) -> Self {
+        Self(to_f64(value))
+    }
+}
+
 /// Implements the traits for a type, given its class, its conversion and any overrides.
 macro_rules! number {
     ($type:ty, $class:ident, $to_f64:expr $(, $override:item)?) => {

@@ -61,8 +61,8 @@ impl Events {
     }
 
     /// Keeps only these tags.
-    pub fn tags(self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let tags: HashSet<String> = tags.into_iter().map(Into::into).collect();
+    pub fn tags(self, tags: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let tags: HashSet<String> = tags.into_iter().map(|tag| tag.as_ref().to_owned()).collect();
         self.filter_tags(move |tag| tags.contains(tag))
     }
 

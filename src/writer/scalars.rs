@@ -4,7 +4,7 @@ use super::SummaryWriter;
 use crate::number::to_f32;
 use crate::pipeline::Label;
 use crate::store::check_sub_run_path;
-use crate::{Number, Result, Step, Tag};
+use crate::{Metric, Number, Result, Step, Tag};
 
 impl SummaryWriter {
     /// Logs one number. This takes some nanoseconds, and allocates nothing.
@@ -48,23 +48,24 @@ impl SummaryWriter {
     /// ```
     pub fn add_metrics<'a>(
         &self,
-        metrics: impl IntoIterator<Item = (impl Into<Tag<'a>>, impl Number)>,
+        metrics: impl IntoIterator<Item = impl Into<Metric<'a>>>,
         step: impl Into<Step>,
     ) -> Result<()> {
         let Some(run) = &self.run else { return Ok(()) };
         let step = step.into();
-        let mut metrics: Vec<(Tag<'_>, f32)> =
-            metrics.into_iter().map(|(tag, value)| (tag.into(), to_f32(value))).collect();
+        let mut metrics: Vec<Metric<'_>> = metrics.into_iter().map(Into::into).collect();
         // A hash map's order changes from run to run, and the file should not.
-        metrics.sort_by(|(a, _), (b, _)| a.name().cmp(b.name()));
-        let labelled = metrics.iter().map(|(tag, value)| Ok((run.label(tag, step)?, *value)));
+        metrics.sort_by(|a, b| a.tag.name().cmp(b.tag.name()));
+        let labelled =
+            metrics.iter().map(|Metric { tag, value }| Ok((run.label(tag, step)?, *value)));
         run.pipeline.push_scalars(&labelled.collect::<Result<Vec<_>>>()?, step.given_time())
     }
 
     /// Logs several numbers on one chart.
     ///
     /// As in PyTorch, each goes under `tag` in a [sub-run](Self::sub_run) named `<tag>_<key>`, with
-    /// any `/` in the tag turned into `_`. Either all are accepted or none is.
+    /// any `/` in the tag turned into `_`. A `/` in a key makes a folder. Either all are accepted or
+    /// none is.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -74,10 +75,10 @@ impl SummaryWriter {
     /// assert!(dir.path().join("loss_valid").is_dir());
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn add_scalars<'a>(
+    pub fn add_scalars<'a, 'k>(
         &self,
         tag: impl Into<Tag<'a>>,
-        values: impl IntoIterator<Item = (impl AsRef<str>, impl Number)>,
+        values: impl IntoIterator<Item = impl Into<Metric<'k>>>,
         step: impl Into<Step>,
     ) -> Result<()> {
         let Some(run) = &self.run else { return Ok(()) };
@@ -85,9 +86,9 @@ impl SummaryWriter {
         let label = run.label(&tag, step)?;
         let prefix = label.tag.replace('/', "_");
         // Every name is checked before any sub-run is made.
-        let paths = values.into_iter().map(|(key, value)| {
-            let below = check_sub_run_path(&format!("{prefix}_{}", key.as_ref()));
-            Ok((run.path.join(below.map_err(|error| error.for_tag(label.tag))?), to_f32(value)))
+        let paths = values.into_iter().map(Into::into).map(|Metric { tag: key, value }| {
+            let below = check_sub_run_path(&format!("{prefix}_{}", key.name()));
+            Ok((run.path.join(below.map_err(|error| error.for_tag(label.tag))?), value))
         });
         let labelled = paths
             .collect::<Result<Vec<_>>>()?

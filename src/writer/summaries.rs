@@ -11,6 +11,10 @@ use crate::{
     Tensor, Text,
 };
 
+/// The step of a graph or a layout. At step 0 a purge could hide it, and TensorBoard's Python
+/// loader then fails on the layouts of all runs.
+const BEFORE_ANY_PURGE: i64 = -1;
+
 impl SummaryWriter {
     /// Logs the distribution of some values, for the Histograms and Distributions dashboards.
     ///
@@ -151,7 +155,7 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn add_hparams(&self, hparams: HParams) -> Result<()> {
-        self.add_to_run(hparams::START_TAG, || hparams.draft())
+        self.add_to_run(hparams::START_TAG, 0, || hparams.draft())
     }
 
     /// Logs how the run ended, for the HParams dashboard's filter.
@@ -167,7 +171,7 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn add_status(&self, status: Status) -> Result<()> {
-        self.add_to_run(hparams::END_TAG, || status.draft())
+        self.add_to_run(hparams::END_TAG, 0, || status.draft())
     }
 
     /// Logs a curve of precision against recall.
@@ -240,7 +244,7 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn add_graph(&self, graph: Graph<'_>) -> Result<()> {
-        self.add_to_run("", || graph.draft())
+        self.add_to_run("", BEFORE_ANY_PURGE, || graph.draft())
     }
 
     /// Logs the charts of the Custom Scalars dashboard. A run's last layout is the one shown.
@@ -253,7 +257,7 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn add_custom_scalars(&self, layout: Layout) -> Result<()> {
-        self.add_to_run(layout::TAG, || layout.draft())
+        self.add_to_run(layout::TAG, BEFORE_ANY_PURGE, || layout.draft())
     }
 
     /// Logs any array, for a TensorBoard plugin of your own or to [read back](crate::read).
@@ -290,7 +294,7 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn add_encoded_event(&self, event: &[u8]) -> Result<()> {
-        self.add_to_run("", || encoded::draft(event))
+        self.add_to_run("", 0, || encoded::draft(event))
     }
 
     /// Adds a point to a series.
@@ -307,12 +311,13 @@ impl SummaryWriter {
     }
 
     /// Adds something about the run as a whole, under the tag that TensorBoard reserves, if any.
-    fn add_to_run(&self, tag: &str, draft: impl FnOnce() -> Result<Draft>) -> Result<()> {
+    fn add_to_run(
+        &self,
+        tag: &str,
+        step: i64,
+        draft: impl FnOnce() -> Result<Draft>,
+    ) -> Result<()> {
         let Some(run) = &self.run else { return Ok(()) };
-        run.pipeline.push_draft(
-            Label { run: run.id, tag, description: "", step: 0 },
-            None,
-            draft()?,
-        )
+        run.pipeline.push_draft(Label { run: run.id, tag, description: "", step }, None, draft()?)
     }
 }

@@ -60,6 +60,17 @@ def test_purge_step_hides_the_abandoned_steps(serve, tmp_path):
     assert board.scalars(".", "b") == ramp(5 if board.loader == "python" else 10)
 
 
+def test_starting_over_keeps_the_graph_and_the_layout(serve, tmp_path):
+    with Driver(tmp_path) as driver:
+        driver.call("describe")
+    with Driver(tmp_path, purge_step=0) as driver:
+        driver.call("ramp", tag="x", count=2)
+
+    board = serve(tmp_path)
+    assert board.get("custom_scalars/layout")["category"][0]["title"] == "All"
+    assert b'op: "Input"' in board.fetch("graphs/graph", run=".")[1]
+
+
 def test_rotation_by_size_is_followed_live(serve, tmp_path):
     tag, count = "t" * 360, 15_000
     with Driver(tmp_path, rotate_bytes=1_000_000) as driver:
