@@ -1,48 +1,79 @@
-//! The events of a run whose storage is failing, set aside so that other runs can go on.
+//! The events of runs whose storage is failing, set aside so that other runs can go on.
 //!
-//! They are not encoded yet, so after an outage files rotate and uploads are sized as usual.
+//! They are not encoded yet, so after an outage files rotate and uploads are sized as usual. They
+//! are kept in the batches that they came in, so an outage takes no memory beyond the buffer's.
 
 use std::collections::VecDeque;
 
-use super::batch::{Batch, Label, Payload};
+use super::batch::{Batch, Label, Need, Payload};
 use super::clock::Stamp;
-
-/// Small, since a batch that is still growing can hold twice the memory that it uses.
-const BATCH_BYTES: usize = 32 << 10;
 
 #[derive(Default)]
 pub(super) struct Backlog {
-    batches: VecDeque<Batch>,
-    bytes: usize,
+    /// From before the last `retry`. These are older than the rest.
+    due: VecDeque<Batch>,
+    full: VecDeque<Batch>,
+    /// The footprint of the two lists.
+    listed_bytes: usize,
+    open: Batch,
+    /// An emptied batch, to follow the open one. Without it, the open one grows.
+    spare: Option<Batch>,
+    discarded_events: u64,
 }
 
 impl Backlog {
     pub(super) fn bytes(&self) -> usize {
-        self.bytes
+        self.listed_bytes + self.open.footprint()
     }
 
-    pub(super) fn events(&self) -> u64 {
-        self.batches.iter().map(|batch| batch.len() as u64).sum()
+    pub(super) fn discarded_events(&self) -> u64 {
+        self.discarded_events
     }
 
     #[cold]
     pub(super) fn push(&mut self, label: Label<'_>, time: f64, payload: Payload) {
-        let has_room = self.batches.back().is_some_and(|last| last.used_bytes() < BATCH_BYTES);
-        let mut batch = has_room.then(|| self.batches.pop_back()).flatten().unwrap_or_default();
-        self.bytes -= batch.used_bytes();
+        if !self.open.fits(Need { entries: 1, text: label.text_len(), draft_bytes: 0 })
+            && let Some(spare) = self.spare.take()
+        {
+            self.replace_open(spare);
+        }
         match payload {
-            Payload::Scalar(value) => batch.push_scalar(label, Stamp::Given(time), value),
-            Payload::Draft(draft) => batch.push_draft(label, Stamp::Given(time), *draft),
+            Payload::Scalar(value) => self.open.push_scalar(label, Stamp::Given(time), value),
+            Payload::Draft(draft) => self.open.push_draft(label, Stamp::Given(time), *draft),
         }
-        self.bytes += batch.used_bytes();
-        if batch.used_bytes() >= BATCH_BYTES {
-            batch.shrink_to_fit();
-        }
-        self.batches.push_back(batch);
     }
 
-    /// The oldest events.
-    pub(super) fn pop(&mut self) -> Option<Batch> {
-        self.batches.pop_front().inspect(|batch| self.bytes -= batch.used_bytes())
+    fn replace_open(&mut self, next: Batch) {
+        let batch = std::mem::replace(&mut self.open, next);
+        if batch.len() > 0 {
+            self.listed_bytes += batch.footprint();
+            self.full.push_back(batch);
+        }
+    }
+
+    /// Keeps an emptied batch if it will be needed, and otherwise gives it back.
+    pub(super) fn offer(&mut self, batch: Batch) -> Option<Batch> {
+        if self.spare.is_none() && self.open.len() > 0 {
+            self.spare.replace(batch)
+        } else {
+            Some(batch)
+        }
+    }
+
+    /// Makes every event due.
+    pub(super) fn retry(&mut self) {
+        self.replace_open(Batch::default());
+        self.due.append(&mut self.full);
+    }
+
+    pub(super) fn pop_due(&mut self) -> Option<Batch> {
+        self.due.pop_front().inspect(|batch| self.listed_bytes -= batch.footprint())
+    }
+
+    pub(super) fn discard(&mut self) {
+        self.retry();
+        while let Some(batch) = self.pop_due() {
+            self.discarded_events += batch.len() as u64;
+        }
     }
 }

@@ -103,11 +103,6 @@ impl Batch {
         self.text.reserve_exact(need.text);
     }
 
-    pub(super) fn shrink_to_fit(&mut self) {
-        self.entries.shrink_to_fit();
-        self.text.shrink_to_fit();
-    }
-
     #[inline]
     pub(super) fn push_scalar(&mut self, label: Label<'_>, stamp: Stamp, scalar: f32) {
         self.push(label, stamp, scalar, false);

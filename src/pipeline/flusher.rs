@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::Select;
 
-use super::batch::{Label, Payload};
+use super::backlog::Backlog;
+use super::batch::Batch;
 use super::clock::Timeline;
 use super::queue::{Answer, Depth, Inbox, Progress};
 use super::run::{Context, Run};
@@ -34,6 +35,7 @@ pub(super) struct Flusher {
     context: Context,
     /// Indexed by `RunId`.
     runs: Vec<Run>,
+    backlog: Backlog,
     timeline: Timeline,
     tick: Duration,
     deadline: Instant,
@@ -54,6 +56,7 @@ impl Flusher {
         Self {
             inbox,
             runs: Vec::new(),
+            backlog: Backlog::default(),
             timeline: Timeline::new(),
             tick,
             deadline: Instant::now() + tick,
@@ -125,40 +128,40 @@ impl Flusher {
         }
         let result = self.flush(Checked::All).and(self.sync());
         self.runs.iter_mut().for_each(|run| run.give_up(&self.context));
+        self.backlog.discard();
         self.context.queue.publish(self.progress());
         self.ending.insert(result).clone()
     }
 
     /// Encodes the next batch, and writes if that makes it worth while.
     fn take_batch(&mut self) {
-        let Ok(mut batch) = self.inbox.batches.try_recv() else { return };
+        let Ok(batch) = self.inbox.batches.try_recv() else { return };
         self.adopt_new_runs();
         self.timeline.measure();
         let footprint = batch.footprint();
-        batch.drain(|label, stamp, payload| {
-            let (run, time) =
-                (&mut self.runs[usize::from(label.run)], self.timeline.seconds(stamp));
-            match run.fault() {
-                None => self.encode(label, time, payload),
-                Some(_) => run.backlog.push(label, time, payload),
-            }
-        });
-        self.context.queue.recycle(batch, footprint, self.progress());
-
-        let working = self.runs.iter().filter(|run| run.fault().is_none());
-        if working.map(Run::held_bytes).sum::<usize>() >= self.max_held_bytes() {
+        let emptied = self.encode(batch);
+        self.context.queue.recycle(emptied, footprint, self.progress());
+        if self.holds_enough() {
             // A failure has been published and reported, and the timer will retry.
             self.write_out(Checked::Some).ok();
         }
     }
 
-    #[inline(always)]
-    fn encode(&mut self, label: Label<'_>, time: f64, payload: Payload) {
-        let id = usize::from(label.run);
-        if self.runs[id].has_reached(self.context.queue.config.rotate_bytes) {
-            self.write_held(id);
-        }
-        self.runs[id].encode(label, time, payload, &mut self.context);
+    /// Hands each event to its run, or to the backlog. Returns the batch, unless that kept it.
+    fn encode(&mut self, mut batch: Batch) -> Option<Batch> {
+        let rotate_bytes = self.context.queue.config.rotate_bytes;
+        batch.drain(|label, stamp, payload| {
+            let (id, time) = (usize::from(label.run), self.timeline.seconds(stamp));
+            if self.runs[id].has_reached(rotate_bytes) {
+                self.write_run(id);
+            }
+            let run = &mut self.runs[id];
+            match run.fault() {
+                None => run.encode(label, time, payload, &mut self.context),
+                Some(_) => self.backlog.push(label, time, payload),
+            }
+        });
+        self.backlog.offer(batch)
     }
 
     fn adopt_new_runs(&mut self) {
@@ -176,11 +179,16 @@ impl Flusher {
         };
         self.turn = self.turn.wrapping_add(1);
         let start = self.runs.iter().any(Run::has_work).then(Instant::now);
+        let mut has_recovered = false;
         for id in 0..self.runs.len() {
             if self.runs[id].has_work() || id % turns == self.turn % turns {
-                self.write_held(id);
-                self.write_backlog(id);
+                let was_failing = self.runs[id].fault().is_some();
+                self.write_run(id);
+                has_recovered |= was_failing && self.runs[id].fault().is_none();
             }
+        }
+        if has_recovered {
+            self.catch_up();
         }
         self.last_write = start.map_or(self.last_write, |start| start.elapsed());
         let progress = self.progress();
@@ -201,32 +209,41 @@ impl Flusher {
         result
     }
 
+    fn holds_enough(&self) -> bool {
+        let working = self.runs.iter().filter(|run| run.fault().is_none());
+        working.map(Run::held_bytes).sum::<usize>() >= self.max_held_bytes()
+    }
+
     fn max_held_bytes(&self) -> usize {
         let is_slow = self.last_write >= SLOW_WRITE || self.context.store.is_remote();
         let bytes = if is_slow { MAX_HELD_BYTES_SLOW } else { MAX_HELD_BYTES };
         bytes.min(self.context.queue.config.budget() / 4)
     }
 
-    fn write_held(&mut self, id: usize) {
+    fn write_run(&mut self, id: usize) {
         let max_buffer_bytes = if id < MAX_OPEN_FILES { 4 * self.max_held_bytes() } else { 0 };
         self.runs[id].write_out(max_buffer_bytes, &mut self.context);
         self.limit_descriptors(id);
     }
 
-    /// Leaves the run with a fault or with no backlog, so that later events cannot overtake one.
-    fn write_backlog(&mut self, id: usize) {
-        while self.runs[id].fault().is_none()
-            && let Some(mut batch) = self.runs[id].backlog.pop()
-        {
-            batch.drain(|label, stamp, payload| {
-                let time = self.timeline.seconds(stamp);
-                self.encode(label, time, payload);
-            });
-            let run = &self.runs[id];
-            let is_due = run.held_bytes() >= self.max_held_bytes() || run.backlog.bytes() == 0;
-            if is_due && run.fault().is_none() {
-                self.write_held(id);
-                self.context.queue.publish(self.progress());
+    /// Writes what has waited for the runs that work again. No failing run is retried meanwhile,
+    /// since its later events would then overtake those that were just set aside once more.
+    fn catch_up(&mut self) {
+        self.backlog.retry();
+        while let Some(batch) = self.backlog.pop_due() {
+            let emptied = self.encode(batch);
+            self.context.queue.recycle(emptied, 0, self.progress());
+            if self.holds_enough() {
+                self.write_working_runs();
+            }
+        }
+        self.write_working_runs();
+    }
+
+    fn write_working_runs(&mut self) {
+        for id in 0..self.runs.len() {
+            if self.runs[id].fault().is_none() && self.runs[id].has_work() {
+                self.write_run(id);
             }
         }
     }
@@ -240,9 +257,10 @@ impl Flusher {
     fn progress(&self) -> Progress {
         Progress {
             held_bytes: self.runs.iter().map(Run::held_bytes).sum(),
-            backlog_bytes: self.runs.iter().map(|run| run.backlog.bytes()).sum(),
+            backlog_bytes: self.backlog.bytes(),
             written_events: self.runs.iter().map(Run::written_events).sum(),
-            lost_events: self.runs.iter().map(Run::lost_events).sum(),
+            lost_events: self.runs.iter().map(Run::lost_events).sum::<u64>()
+                + self.backlog.discarded_events(),
             fault: self.runs.iter().find_map(Run::fault).cloned(),
         }
     }

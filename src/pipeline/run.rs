@@ -8,7 +8,6 @@ use std::time::SystemTime;
 
 use prost::Message;
 
-use super::backlog::Backlog;
 use super::batch::{Label, Payload};
 use super::encode;
 use super::queue::Queue;
@@ -32,8 +31,6 @@ pub(super) struct Context {
 pub(super) struct Run {
     log: EventLog,
     tags: Tags,
-    /// Events that came while there was a `fault`.
-    pub(super) backlog: Backlog,
     /// The files still to write, for each event that has some.
     side_files: VecDeque<VecDeque<SideFile>>,
     side_file_bytes: usize,
@@ -57,7 +54,6 @@ impl Run {
         Self {
             log,
             tags: Tags::default(),
-            backlog: Backlog::default(),
             side_files: VecDeque::new(),
             side_file_bytes: 0,
             written_side_events: 0,
@@ -242,7 +238,6 @@ impl Run {
     pub(super) fn give_up(&mut self, context: &Context) {
         self.lost_events += context.queue.pulse.watch(|| self.log.discard_pending());
         self.lost_events += self.side_files.len() as u64;
-        self.lost_events += std::mem::take(&mut self.backlog).events();
         self.side_files.clear();
         self.side_file_bytes = 0;
         self.fault = None;

@@ -121,15 +121,15 @@ fn a_broken_sub_run_does_not_cost_the_others_anything() {
     let writer = store.open(store.builder().rotate_bytes(100_000));
     let bad = writer.sub_run("bad").unwrap();
     // Half a buffer for the broken run, and several buffers for the other.
-    (0..12_000).for_each(|step| bad.add_scalar("x", step, step).unwrap());
+    (0..10_000).for_each(|step| bad.add_scalar("x", step, step).unwrap());
     (0..60_000).for_each(|step| writer.add_scalar("x", step, step).unwrap());
     assert_eq!(writer.flush().unwrap_err().kind(), ErrorKind::Io);
     assert_eq!(store.steps("", "x"), Vec::from_iter(0..60_000));
 
     store.disk().broken_dir = None;
-    bad.add_scalar("x", 12_000, 12_000).unwrap();
+    bad.add_scalar("x", 10_000, 10_000).unwrap();
     writer.close().unwrap();
-    assert_eq!(store.steps("bad", "x"), Vec::from_iter(0..=12_000));
+    assert_eq!(store.steps("bad", "x"), Vec::from_iter(0..=10_000));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::scripted::{Fault, Scripted};
+use super::scripted::{Fault, ROOT, Scripted};
 use crate::{ErrorKind, SummaryWriter};
 
 const RUNS: [&str; 3] = ["", "a", "a/b"];
@@ -47,7 +47,13 @@ impl Model {
                 self.store.fail_after(random.usize(..3000), faults[random.usize(..4)]);
                 (self.is_healthy, self.may_fail) = (false, true);
             }
-            90..98 => {
+            90..93 => {
+                let broken = format!("{ROOT}/{}", RUNS[random.usize(1..3)]);
+                self.store.disk().broken_dir = Some(broken.into());
+                (self.is_healthy, self.may_fail) = (false, true);
+            }
+            93..98 => {
+                self.store.disk().broken_dir = None;
                 self.store.heal();
                 self.is_healthy = true;
             }

@@ -171,11 +171,11 @@ impl Queue {
         }
     }
 
-    /// Takes back an emptied batch, given the footprint that it had when full.
-    pub(super) fn recycle(&self, batch: Batch, footprint: usize, progress: Progress) {
+    /// Takes `footprint` off the sealed bytes, and an emptied batch back if there is one.
+    pub(super) fn recycle(&self, batch: Option<Batch>, footprint: usize, progress: Progress) {
         let mut state = self.lock();
         state.sealed_bytes -= footprint;
-        state.pool.put(batch);
+        batch.into_iter().for_each(|batch| state.pool.put(batch));
         self.publish_locked(state, progress);
     }
 
