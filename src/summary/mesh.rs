@@ -1,5 +1,6 @@
 //! Point clouds and triangles, for the Mesh dashboard.
 
+use json_event_parser::SliceJsonParser;
 use prost::Message;
 
 use crate::draft::{Draft, check_event_bytes};
@@ -62,7 +63,8 @@ impl<'a> Mesh<'a> {
     /// The scene, as a JSON object with any of `camera`, `lights` and `material`. Each names a
     /// three.js class in `cls`, beside that class's settings.
     pub fn config(self, json: &'a str) -> Self {
-        Self { config: json, ..self }
+        // As read from a file that Windows saved.
+        Self { config: json.trim_start_matches('\u{feff}'), ..self }
     }
 
     pub(crate) fn draft(self, tag: &str) -> Result<Draft> {
@@ -128,9 +130,10 @@ impl<'a> Mesh<'a> {
             colors == count,
             "there are {colors} colours; expected one for each of {count} vertices"
         );
-        let config = jzon::parse(self.config)
-            .map_err(|error| Error::invalid(format_args!("the config is not JSON: {error}")))?;
-        ensure!(config.is_object(), "the config is not a JSON object");
+        if let Some(error) = SliceJsonParser::new(self.config.as_bytes()).find_map(Result::err) {
+            return Err(Error::invalid(format_args!("the config is not JSON: {error}")));
+        }
+        ensure!(self.config.trim_start().starts_with('{'), "the config is not a JSON object");
         Ok(())
     }
 }
