@@ -58,7 +58,12 @@ impl<'a> TensorImage<'a> {
         Self { scale: Scale::Normalize, ..self }
     }
 
-    pub(crate) fn log(self, writer: &SummaryWriter, tag: &Tag<'_>, step: Step) -> Result<(), Error> {
+    pub(crate) fn log(
+        self,
+        writer: &SummaryWriter,
+        tag: &Tag<'_>,
+        step: Step,
+    ) -> Result<(), Error> {
         let shape = match *self.tensor.dims() {
             [height, width] => Shape::One([1, height, width]),
             [channels, height, width] => Shape::One([channels, height, width]),
