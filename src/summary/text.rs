@@ -52,14 +52,12 @@ impl<'a> Text<'a> {
     }
 
     pub(crate) fn draft(self) -> Result<Draft> {
-        let single = |text: String| TensorProto::strings(&[], vec![text.into_bytes()]);
-        let tensor = match self.0 {
-            Form::Markdown(text) => {
-                check_event_bytes(text.len()).map(|()| single(text.into_owned()))?
-            }
-            Form::Verbatim(text) => check_event_bytes(text.len()).map(|()| single(fenced(text)))?,
-            Form::Table(rows) => table(&rows.0())?.unwrap_or_else(|| single(String::new())),
+        let markdown = match self.0 {
+            Form::Markdown(text) => check_event_bytes(text.len()).map(|()| text.into_owned())?,
+            Form::Verbatim(text) => check_event_bytes(text.len()).map(|()| fenced(text))?,
+            Form::Table(rows) => table(&rows.0())?,
         };
+        let tensor = TensorProto::strings(&[], vec![markdown.into_bytes()]);
         Draft::values(vec![tensor.for_plugin("text", Vec::new())])
     }
 }
@@ -71,43 +69,27 @@ fn fenced(text: &str) -> String {
     format!("{fence}\n{text}\n{fence}")
 }
 
-/// `None` if there are no cells.
-fn table(rows: &[Vec<String>]) -> Result<Option<TensorProto>> {
+/// One string of HTML, which Markdown leaves alone. TensorBoard would draw a tensor of cells as a
+/// table too, but one of those makes tbparse fail on all the text in the run.
+fn table(rows: &[Vec<String>]) -> Result<String> {
     let columns = rows.first().map_or(0, Vec::len);
+    let mut html = String::from("<table>");
     for (index, row) in rows.iter().enumerate() {
         ensure!(
             row.len() == columns,
             "row {index} has {} cells; expected {columns}, like the first",
             row.len()
         );
+        html += "<tr>";
+        html.extend(row.iter().map(|cell| format!("<td>{}</td>", escaped(cell))));
+        html += "</tr>";
     }
-    let cells = rows.iter().flatten().map(|cell| literal(cell).into_bytes()).collect();
-    Ok((columns > 0).then(|| TensorProto::strings(&[rows.len(), columns], cells)))
+    Ok(html + "</table>")
 }
 
-/// Markdown that shows as `text`. It escapes no more than it must, since scripts read it too.
-fn literal(text: &str) -> String {
-    let leading_digits = text.bytes().take_while(u8::is_ascii_digit).count();
-    let mut markdown = String::with_capacity(text.len());
-    for (index, c) in text.char_indices() {
-        let (before, after) = (&text[..index], &text[index + c.len_utf8()..]);
-        let word_follows = after.starts_with(char::is_alphanumeric);
-        let is_markup = match c {
-            '\\' | '`' | '*' | '[' | '<' | '>' | '&' => true,
-            '_' => !(word_follows && before.ends_with(char::is_alphanumeric)),
-            '#' | ' ' | '\t' => index == 0,
-            '-' | '+' => index == 0 && !word_follows,
-            '.' => index == leading_digits && after.starts_with([' ', '\t']),
-            _ => false,
-        };
-        match c {
-            '\r' if after.starts_with('\n') => {}
-            '\r' | '\n' => markdown.push_str("<br>"),
-            _ if is_markup => markdown.push_str(&format!("&#{};", u32::from(c))),
-            _ => markdown.push(c),
-        }
-    }
-    markdown
+fn escaped(text: &str) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    text.replace("\r\n", "\n").replace(['\r', '\n'], "<br>")
 }
 
 impl<'a, S: AsRef<str> + ?Sized> From<&'a S> for Text<'a> {

@@ -123,20 +123,20 @@ def test_audio(board, tag, channels, rate, samples):
 
 
 def test_text(board):
-    def page(tag):
-        return board.get("text/text", run="run", tag=tag)[0]["text"]
+    def page(tag, run="run"):
+        return board.get("text/text", run=run, tag=tag)[0]["text"]
 
     def cells(tag):
-        found = re.findall("<td><p>(.*?)</p></td>", page(tag), re.DOTALL)
+        found = re.findall("<td>(.*?)</td>", page(tag), re.DOTALL)
         assert not any("<" in cell.replace("<br>", "") for cell in found)
         return [html.unescape(cell.replace("<br>", "\n")) for cell in found]
 
     assert page("markdown") == "<p><strong>bold</strong></p>"
     (code,) = re.fullmatch("<pre><code>([^<]*)\n</code></pre>", page("verbatim")).groups()
     assert html.unescape(code) == VERBATIM
-    typed = ["a_b _c_", "1. x*y*z", "<i>&lt;\n[a](b)", "# -1 `q` \\", "- x", "    deep"]
-    assert cells("table") == typed
-    assert cells("strings") == ["one", "two"]
+    typed = ["a_b _c_", "1. x*y*z", "<i>&lt;\n[a](b)", "# -1 `q` \\", "- x\n\n\n**y**"]
+    assert cells("table") == [*typed, "    </table>"]
+    assert re.findall("<p>(.*?)</p>", page("strings", run="other")) == ["one", "two"]
 
 
 def test_hparams_keep_their_types_and_have_live_metrics(board):

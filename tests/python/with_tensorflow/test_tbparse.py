@@ -17,5 +17,6 @@ def test_tbparse_reads_every_kind_that_it_knows(tmp_path):
     (image,) = rows(reader.images, "hwc/3").value
     assert np.array_equal(image, np.arange(6 * 8 * 3).reshape(6, 8, 3))
     assert rows(reader.text, "markdown").value.tolist() == ["**bold**"]
+    assert "<td>1. x*y*z</td>" in rows(reader.text, "table").value.item()
     hparams = dict(zip(reader.hparams.tag, reader.hparams.value, strict=True))
     assert (hparams["lr"], hparams["amp"], hparams["optimizer"]) == (0.1, True, "adam")
