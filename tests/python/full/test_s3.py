@@ -78,8 +78,11 @@ def test_only_the_timer_or_a_flush_uploads(server, url, prefix):
         assert exported(server, url, "x") == ramp(1000)
 
     with Driver(f"{url}/timed", server.env) as driver:
+        driver.call("flush")
+        header_only = server.sizes(prefix)
         driver.call("ramp", tag="y", count=5)
-        wait_for(lambda: exported(server, url, "y") == ramp(5), "the default timer")
+        wait_for(lambda: server.sizes(prefix) != header_only, "the default timer")
+        assert exported(server, url, "y") == ramp(5)
 
 
 def test_nothing_is_lost_in_an_outage(server, serve, url):
