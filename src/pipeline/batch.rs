@@ -1,14 +1,10 @@
 //! Events in the form that is cheapest for a caller to append.
 
-use std::mem::MaybeUninit;
-
 use super::clock::Stamp;
 use crate::draft::Draft;
 
 /// Room for tags, per entry. Longer tags only fill a batch sooner.
 const TEXT_PER_ENTRY: usize = 24;
-/// See `Batch::warm`.
-const WARMED_ENTRIES: usize = 128;
 
 /// A run's place in its pipeline. The root is 0.
 pub(crate) type RunId = u16;
@@ -120,9 +116,6 @@ impl Batch {
 
     #[inline]
     fn push(&mut self, label: Label<'_>, stamp: Stamp, scalar: f32, is_draft: bool) {
-        if self.entries.len().is_multiple_of(WARMED_ENTRIES) {
-            self.warm();
-        }
         self.text.push_str(label.tag);
         if !label.description.is_empty() {
             self.text.push_str(label.description);
@@ -136,26 +129,6 @@ impl Batch {
             description_len: label.description.len() as u16,
             is_draft,
         });
-    }
-
-    /// Writes over the memory that the next entries will take.
-    ///
-    /// A reused batch is still in the cache of the flusher's core. Fetching it one line to a call,
-    /// behind the lock, triples a call's cost if the cores are far apart; here the fetches overlap.
-    /// A prefetch instruction does not have this effect.
-    #[inline(never)]
-    fn warm(&mut self) {
-        const FILLER: &str = match str::from_utf8(&[0; 16 * WARMED_ENTRIES]) {
-            Ok(filler) => filler,
-            Err(_) => "",
-        };
-        let entries = self.entries.spare_capacity_mut().iter_mut().take(WARMED_ENTRIES);
-        entries.for_each(|entry| *entry = MaybeUninit::zeroed());
-        let len = self.text.len();
-        if self.text.capacity() - len >= FILLER.len() {
-            self.text.push_str(FILLER);
-            self.text.truncate(len);
-        }
     }
 
     /// Hands over the events in order, and leaves the batch empty.
