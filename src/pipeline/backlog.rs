@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use super::batch::{Batch, Label, Need, Payload};
-use super::clock::Stamp;
+use super::clock::{Seconds, Stamp};
 
 #[derive(Default)]
 pub(super) struct Backlog {
@@ -37,9 +37,10 @@ impl Backlog {
         {
             self.replace_open(spare);
         }
+        let stamp = Stamp::Given(Seconds(time));
         match payload {
-            Payload::Scalar(value) => self.open.push_scalar(label, Stamp::Given(time), value),
-            Payload::Draft(draft) => self.open.push_draft(label, Stamp::Given(time), *draft),
+            Payload::Scalar(value) => self.open.push_scalar(label, stamp, value),
+            Payload::Draft(draft) => self.open.push_draft(label, stamp, *draft),
         }
     }
 

@@ -18,12 +18,17 @@ const MAX_WINDOW_SECONDS: f64 = WINDOW_TICKS as f64 * MAX_SECONDS_PER_TICK;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Stamp {
     /// The time that the user gave.
-    Given(f64),
+    Given(Seconds),
     /// The system clock.
-    Reading(f64),
+    Reading(Seconds),
     /// Ticks since the previous `Reading`.
     Ticks(u32),
 }
+
+/// Since 1970. The looser alignment takes a batch's entry from 40 bytes to 32.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C, packed(4))]
+pub(super) struct Seconds(pub(super) f64);
 
 /// The callers' half. Every stamp that it makes must reach the [`Timeline`], in order.
 pub(super) struct Clock {
@@ -40,9 +45,9 @@ impl Clock {
     #[inline]
     pub(super) fn stamp(&mut self, given: Option<f64>) -> Stamp {
         match given {
-            Some(seconds) => Stamp::Given(seconds),
+            Some(seconds) => Stamp::Given(Seconds(seconds)),
             None if self.uses_ticks => self.stamp_at(counter::read(), system_seconds),
-            None => Stamp::Reading(system_seconds()),
+            None => Stamp::Reading(Seconds(system_seconds())),
         }
     }
 
@@ -53,7 +58,7 @@ impl Clock {
             Some(elapsed) if elapsed < WINDOW_TICKS => Stamp::Ticks(elapsed as u32),
             _ => {
                 self.anchor = Some(ticks);
-                Stamp::Reading(read_clock())
+                Stamp::Reading(Seconds(read_clock()))
             }
         }
     }
@@ -93,8 +98,8 @@ impl Timeline {
     #[inline]
     pub(super) fn seconds(&mut self, stamp: Stamp) -> f64 {
         let seconds = match stamp {
-            Stamp::Given(seconds) => return seconds,
-            Stamp::Reading(seconds) => {
+            Stamp::Given(Seconds(seconds)) => return seconds,
+            Stamp::Reading(Seconds(seconds)) => {
                 self.reading = seconds;
                 seconds
             }
@@ -174,9 +179,13 @@ mod tests {
     #[test]
     fn an_overshoot_does_not_take_time_backwards() {
         let mut timeline = Timeline { seconds_per_tick: 1e-9, ..Timeline::new() };
-        let stamps = [Stamp::Reading(10.0), Stamp::Ticks(400_000), Stamp::Reading(10.0002)];
+        let stamps = [
+            Stamp::Reading(Seconds(10.0)),
+            Stamp::Ticks(400_000),
+            Stamp::Reading(Seconds(10.0002)),
+        ];
         assert!(stamps.map(|stamp| timeline.seconds(stamp)).is_sorted());
-        assert_eq!(timeline.seconds(Stamp::Given(3.0)), 3.0);
-        assert_eq!(timeline.seconds(Stamp::Reading(9.0)), 9.0);
+        assert_eq!(timeline.seconds(Stamp::Given(Seconds(3.0))), 3.0);
+        assert_eq!(timeline.seconds(Stamp::Reading(Seconds(9.0))), 9.0);
     }
 }
