@@ -133,6 +133,20 @@ fn a_broken_sub_run_does_not_cost_the_others_anything() {
 }
 
 #[test]
+fn closing_with_a_broken_sub_run_counts_only_its_events() {
+    let store = Scripted::default();
+    store.disk().broken_dir = Some(format!("{ROOT}/bad").into());
+    let writer = store.open(store.builder());
+    let bad = writer.sub_run("bad").unwrap();
+    for step in 0..7000 {
+        bad.add_scalar("x", step, step).unwrap();
+        writer.add_scalar("x", step, step).unwrap();
+    }
+    assert!(writer.close().unwrap_err().to_string().contains("7000 of 14000"));
+    assert_eq!(store.steps("", "x"), Vec::from_iter(0..7000));
+}
+
+#[test]
 fn a_deleted_file_is_noticed_among_many_idle_runs() {
     let store = Scripted::default();
     let writer = store.open(store.builder().flush_interval(NEVER));
@@ -159,6 +173,14 @@ fn a_truncated_file_is_left_for_a_new_one() {
     writer.close().unwrap();
     assert_eq!((store.files("").len(), store.steps("", "x")), (2, vec![1]));
     assert!(store.reports()[0].contains("the file was changed: it has 0 bytes"));
+}
+
+#[test]
+fn a_failed_sync_is_returned_to_its_caller() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder());
+    store.disk().fails_to_sync = true;
+    assert!(writer.sync().unwrap_err().to_string().contains("cannot sync: bad sector"));
 }
 
 #[test]
