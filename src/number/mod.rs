@@ -120,13 +120,13 @@ macro_rules! number {
 
         impl From<$type> for Scalar {
             fn from(value: $type) -> Self {
-                Self(to_f64(value))
+                Self::new(value)
             }
         }
 
         impl From<&$type> for Scalar {
             fn from(value: &$type) -> Self {
-                Self(to_f64(value))
+                Self::new(value)
             }
         }
     };

@@ -240,7 +240,6 @@ impl Run {
         self.lost_events += self.side_files.len() as u64;
         self.side_files.clear();
         self.side_file_bytes = 0;
-        self.fault = None;
     }
 }
 

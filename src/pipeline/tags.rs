@@ -89,13 +89,12 @@ impl Tags {
             step: label.step,
             ..History::default()
         };
+        let mut unremembered = first();
         if is_new && self.bytes < MAX_REMEMBERED_BYTES {
             self.bytes += 2 * (label.text_len() + size_of::<History>());
             self.places.insert(label.tag.into(), self.histories.len());
             self.histories.push(History { tag: label.tag.into(), ..first() });
-        }
-        let mut unremembered = first();
-        if advice.is_some() && !self.places.contains_key(label.tag) {
+        } else if is_new && advice.is_some() {
             unremembered.warned_of_values = replace(&mut self.warned_of_others, true);
         }
         let history = self.find(label.tag).unwrap_or(&mut unremembered);

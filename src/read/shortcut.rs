@@ -2,9 +2,8 @@
 //!
 //! Only the layout that protobuf libraries write is known here. Anything else is left to prost.
 
-use crate::record::OVERHEAD;
-
 use crate::proto::keys::{SIMPLE_VALUE, STEP, SUMMARY, TAG, VALUE, WALL_TIME};
+use crate::record::OVERHEAD;
 
 /// An event that holds one `simple_value` and no metadata.
 pub(super) struct PlainScalar<'a> {

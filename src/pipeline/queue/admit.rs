@@ -134,7 +134,7 @@ impl Queue {
         }
         let needs_batch = state.open.len() == 0;
         let cost = need.draft_bytes + if needs_batch { state.pool.batch_bytes() } else { 0 };
-        let queued = state.queued_bytes();
+        let queued = state.sealed_bytes + state.open.footprint() + state.progress.backlog_bytes;
         let used = queued + state.progress.held_bytes;
         if used > 0 && used + cost > self.budget {
             return false;

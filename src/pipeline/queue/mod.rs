@@ -175,7 +175,9 @@ impl Queue {
     pub(super) fn recycle(&self, batch: Option<Batch>, footprint: usize, progress: Progress) {
         let mut state = self.lock();
         state.sealed_bytes -= footprint;
-        batch.into_iter().for_each(|batch| state.pool.put(batch));
+        if let Some(batch) = batch {
+            state.pool.put(batch);
+        }
         self.publish_locked(state, progress);
     }
 
@@ -186,19 +188,12 @@ impl Queue {
     fn publish_locked(&self, mut state: MutexGuard<'_, State>, progress: Progress) {
         state.progress = progress;
         state.stall_is_reported = false;
-        let spare_bytes = self.budget.saturating_sub(state.queued_bytes());
-        state.pool.trim(spare_bytes);
         drop(state);
         self.changed.notify_all();
     }
 }
 
 impl State {
-    /// The memory of the events that are not yet encoded.
-    fn queued_bytes(&self) -> usize {
-        self.open.footprint() + self.sealed_bytes + self.progress.backlog_bytes
-    }
-
     fn stats(&self) -> Stats {
         let Progress { held_bytes, backlog_bytes, .. } = self.progress;
         Stats {
