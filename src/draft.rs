@@ -17,6 +17,9 @@ pub(crate) struct Draft {
     pub(crate) bytes: usize,
     /// Something to tell the user, once for the tag.
     pub(crate) advice: Option<String>,
+    /// Finishing it takes long even if it holds few bytes.
+    #[allow(dead_code)]
+    pub(crate) is_slow: bool,
     /// Does the slow part, such as compression. Runs on the flusher.
     pub(crate) finish: Box<dyn FnOnce() -> Result<Content> + Send>,
 }
@@ -49,7 +52,17 @@ impl Draft {
         bytes: usize,
         finish: impl FnOnce() -> Result<Content> + Send + 'static,
     ) -> Self {
-        Self { bytes: bytes + size_of::<Value>(), advice: None, finish: Box::new(finish) }
+        Self {
+            bytes: bytes + size_of::<Value>(),
+            advice: None,
+            is_slow: false,
+            finish: Box::new(finish),
+        }
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn slow(self) -> Self {
+        Self { is_slow: true, ..self }
     }
 
     pub(crate) fn values(values: Vec<Value>) -> Result<Self> {

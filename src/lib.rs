@@ -130,6 +130,7 @@ mod step;
 mod store;
 mod summary;
 mod tag;
+mod tensorboard;
 #[cfg(test)]
 mod tests;
 mod writer;

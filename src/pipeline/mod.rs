@@ -149,6 +149,13 @@ impl Pipeline {
         Ok(id)
     }
 
+    /// Gives an error or a warning to `on_error`.
+    pub(crate) fn report(&self, error: Error) {
+        if let Ok(queue) = self.queue() {
+            queue.report(&error);
+        }
+    }
+
     pub(crate) fn stats(&self) -> Stats {
         self.queue().map(Queue::stats).unwrap_or_default()
     }
@@ -197,7 +204,7 @@ impl Drop for Pipeline {
         if let Err(error) = self.close()
             && !was_closed
         {
-            self.queue.report(&error);
+            self.report(error);
         }
     }
 }

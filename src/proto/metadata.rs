@@ -3,6 +3,7 @@
 use super::summary::{Value, value};
 use super::summary_metadata::PluginData;
 use super::{DataClass, SummaryMetadata};
+use crate::tensorboard::plugin;
 
 impl Value {
     /// A value that needs no metadata to find its dashboard.
@@ -25,10 +26,10 @@ impl Value {
 
     fn implied_plugin(&self) -> &'static str {
         match self.value {
-            Some(value::Value::SimpleValue(_)) => "scalars",
-            Some(value::Value::Histo(_)) => "histograms",
-            Some(value::Value::Image(_)) => "images",
-            Some(value::Value::Audio(_)) => "audio",
+            Some(value::Value::SimpleValue(_)) => plugin::SCALARS,
+            Some(value::Value::Histo(_)) => plugin::HISTOGRAMS,
+            Some(value::Value::Image(_)) => plugin::IMAGES,
+            Some(value::Value::Audio(_)) => plugin::AUDIO,
             _ => "",
         }
     }
@@ -37,8 +38,8 @@ impl Value {
 impl SummaryMetadata {
     pub(crate) fn new(plugin_name: &str, content: Vec<u8>) -> Self {
         let class = match plugin_name {
-            "scalars" => DataClass::Scalar,
-            "images" | "audio" => DataClass::BlobSequence,
+            plugin::SCALARS => DataClass::Scalar,
+            plugin::IMAGES | plugin::AUDIO => DataClass::BlobSequence,
             _ => DataClass::Tensor,
         };
         Self {

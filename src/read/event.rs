@@ -12,6 +12,7 @@ use super::tags::Tag;
 use super::{Kind, Tensor, Value};
 use crate::proto::summary::value::Value as Stored;
 use crate::proto::{self, event::What, summary};
+use crate::tensorboard::plugin;
 
 /// One value of one tag. A record that holds several values is read as several events.
 ///
@@ -89,7 +90,7 @@ impl Event {
             Kind::Histogram => Some("histograms"),
             Kind::Images => Some("images"),
             Kind::Audio => Some("audio"),
-            Kind::Graph => Some("graphs"),
+            Kind::Graph => Some(plugin::GRAPHS),
             _ => self.tag.plugin(),
         }
     }

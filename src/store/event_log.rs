@@ -232,7 +232,7 @@ impl EventLog {
     pub(crate) fn write_some(&mut self) -> Result<()> {
         let Some(file) = &mut self.file else { return Ok(()) };
         file.is_synced = false;
-        let written = match file.sink.write(&self.pending[file.torn..]) {
+        let written = match file.sink.write(&[io::IoSlice::new(&self.pending[file.torn..])]) {
             Ok(0) => Err(io::ErrorKind::WriteZero.into()),
             Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(0),
             other => other,
@@ -318,7 +318,7 @@ fn header(wall_time: f64) -> Vec<u8> {
     let event = Event {
         wall_time,
         step: 0,
-        what: Some(What::FileVersion("brain.Event:2".to_owned())),
+        what: Some(What::FileVersion(crate::tensorboard::FILE_VERSION.to_owned())),
         source_metadata: Some(SourceMetadata { writer: "tensorlog".to_owned() }),
     };
     let mut bytes = Vec::new();

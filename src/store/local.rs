@@ -95,7 +95,8 @@ impl DiskFile {
 }
 
 impl Sink for DiskFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+    fn write(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
+        let bytes = &*parts[0];
         let written = self.file()?.write(&bytes[..bytes.len().min(MAX_WRITE_BYTES)]);
         // On a network file system a descriptor can die while its path stays good.
         written.inspect_err(|_| self.release())

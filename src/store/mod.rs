@@ -8,7 +8,7 @@ mod location;
 mod name;
 
 use std::ffi::OsString;
-use std::io::{self, Read};
+use std::io::{self, IoSlice, Read};
 use std::path::Path;
 
 pub(crate) use event_log::EventLog;
@@ -37,16 +37,25 @@ pub(crate) trait Store: Send + Sync {
         false
     }
 
-    /// Whether each write is a request over a network.
+    /// Whether each write is a request over a network. If so, several runs are written at once.
     fn is_remote(&self) -> bool {
         false
+    }
+
+    /// A count that rises while a long transfer makes progress, so that it is not taken for a hang.
+    #[allow(dead_code)]
+    fn bytes_moved(&self) -> u64 {
+        0
     }
 }
 
 /// A file that only grows.
 pub(crate) trait Sink: Send {
-    /// Appends some of `bytes` and says how many.
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize>;
+    /// Appends some of the bytes in `parts`, and says how many.
+    ///
+    /// After an error, the next call starts with the same bytes. An error of the kind `Unsupported`
+    /// means that this call stored nothing, and that the file takes no more.
+    fn write(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize>;
 
     /// Makes what was written survive a power cut.
     fn sync(&mut self) -> io::Result<()>;
@@ -54,9 +63,16 @@ pub(crate) trait Sink: Send {
     /// The file's length. Fails with `NotFound` once its path no longer leads to it.
     fn len(&mut self) -> io::Result<u64>;
 
-    /// Whether later events would be better off in a new file.
+    /// Whether later events would be better off in a new file. It is asked between records.
     fn is_full(&self) -> bool {
         false
+    }
+
+    /// Is `false` while a failed write may still arrive. Writing its records to a new file could
+    /// then store them twice.
+    #[allow(dead_code)]
+    fn may_be_left(&self) -> bool {
+        true
     }
 
     /// Gives up the descriptor until the next use.

@@ -6,10 +6,9 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::Result;
 use crate::error::{Quoted, ensure};
+use crate::tensorboard::{EVENT_FILE_MARK, SKIPPED_FILE_SUFFIX};
 
 const PREFIX: &str = "events.out.tfevents.";
-/// TensorBoard reads whatever has this in its name.
-const MARK: &str = "tfevents";
 const SECONDS_DIGITS: usize = 10;
 
 /// What common file systems allow in one name. The next two keep an event file's name within it.
@@ -33,8 +32,8 @@ impl FileNames {
             Quoted(suffix)
         );
         ensure!(
-            !suffix.ends_with(".profile-empty"),
-            "the file name suffix ends in \".profile-empty\", which makes TensorBoard skip a file"
+            !suffix.ends_with(SKIPPED_FILE_SUFFIX),
+            "the file name suffix ends in {SKIPPED_FILE_SUFFIX:?}, which makes TensorBoard skip a file"
         );
         let token = if unique { format!(".{}", random_token()) } else { String::new() };
         Ok(Self { ending: format!("{}{token}{suffix}", host()) })
@@ -66,8 +65,8 @@ pub(super) fn random_token() -> String {
 /// Refuses a directory name that TensorBoard's Python loader would try to read as a file.
 pub(crate) fn check_run_name(name: &str) -> Result<()> {
     ensure!(
-        !name.contains(MARK),
-        "the run name {} contains {MARK:?}, so TensorBoard would take it for an event file",
+        !name.contains(EVENT_FILE_MARK),
+        "the run name {} contains {EVENT_FILE_MARK:?}, so TensorBoard would take it for an event file",
         Quoted(name)
     );
     Ok(())

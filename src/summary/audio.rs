@@ -12,6 +12,7 @@ use crate::number::{Class, Numbers};
 use crate::proto::audio_plugin_data::Encoding;
 use crate::proto::summary::{self, Value, value};
 use crate::proto::{AudioPluginData, SummaryMetadata};
+use crate::tensorboard::plugin;
 use crate::{Number, Result};
 
 /// Together these keep a WAV header's bytes per second within 32 bits.
@@ -102,7 +103,7 @@ fn clip(pcm: &[i16], spec: WavSpec) -> Result<Value> {
     };
     // Without this, TensorBoard's default loader serves the clip as a download.
     let content = AudioPluginData { encoding: Encoding::Wav.into() }.encode_to_vec();
-    let metadata = Some(SummaryMetadata::new("audio", content));
+    let metadata = Some(SummaryMetadata::new(plugin::AUDIO, content));
     Ok(Value { metadata, ..Value::plain(value::Value::Audio(audio)) })
 }
 

@@ -8,8 +8,7 @@ use crate::error::{Quoted, ensure};
 use crate::proto::chart::Content;
 use crate::proto::margin_chart_content::Series;
 use crate::proto::{self, Category, Chart, MarginChartContent, MultilineChartContent, TensorProto};
-
-pub(crate) const TAG: &str = "custom_scalars__config__";
+use crate::tensorboard::plugin;
 
 /// Charts for [`add_custom_scalars`](crate::SummaryWriter::add_custom_scalars), in named categories.
 ///
@@ -92,7 +91,7 @@ impl Layout {
             );
         }
         let tensor = TensorProto::strings(&[], vec![self.0.encode_to_vec()]);
-        Draft::values(vec![tensor.for_plugin("custom_scalars", Vec::new())])
+        Draft::values(vec![tensor.for_plugin(plugin::CUSTOM_SCALARS, Vec::new())])
     }
 }
 

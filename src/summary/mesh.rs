@@ -9,6 +9,7 @@ use crate::number::Numbers;
 use crate::proto::mesh_plugin_data::ContentType;
 use crate::proto::summary::Value;
 use crate::proto::{DataType, MeshPluginData, TensorProto};
+use crate::tensorboard::plugin;
 use crate::{Error, Number, Result};
 
 /// A shape in three dimensions, for [`add_mesh`](crate::SummaryWriter::add_mesh).
@@ -103,7 +104,7 @@ impl<'a> Mesh<'a> {
             };
             Value {
                 tag: format!("_{}", part.as_str_name()),
-                ..tensor.for_plugin("mesh", content.encode_to_vec())
+                ..tensor.for_plugin(plugin::MESH, content.encode_to_vec())
             }
         };
         Draft::values(parts.into_iter().map(value).collect())

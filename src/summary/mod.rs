@@ -6,13 +6,13 @@ mod embedding;
 pub(crate) mod encoded;
 mod graph;
 mod histogram;
-pub(crate) mod hparams;
+mod hparams;
 #[cfg(feature = "media")]
 mod image;
 #[cfg(feature = "media")]
 mod images;
 mod labels;
-pub(crate) mod layout;
+mod layout;
 mod mesh;
 mod pr_curve;
 mod projector_config;

@@ -6,6 +6,7 @@ use crate::draft::Draft;
 use crate::error::ensure;
 use crate::number::Numbers;
 use crate::proto::{PrCurvePluginData, TensorProto};
+use crate::tensorboard::plugin;
 use crate::{Number, Result};
 
 const MAX_THRESHOLDS: usize = 100_000;
@@ -95,7 +96,8 @@ impl<'a> PrCurve<'a> {
         let rows =
             counts.iter().chain([&precision, &recall]).flatten().map(|&number| number as f32);
         let content = PrCurvePluginData { num_thresholds: thresholds as u32 }.encode_to_vec();
-        let value = TensorProto::floats(&[6, thresholds], rows).for_plugin("pr_curves", content);
+        let value =
+            TensorProto::floats(&[6, thresholds], rows).for_plugin(plugin::PR_CURVES, content);
         let advice = (nans > 0).then(|| format!("{nans} of the scores are NaN, and were left out"));
         Ok(Draft { advice, ..Draft::values(vec![value])? })
     }

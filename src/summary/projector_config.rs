@@ -57,7 +57,7 @@ impl Entry {
     pub(super) fn into_files(mut self) -> Vec<SideFile> {
         let bytes = (self.block + "}\n").into_bytes();
         self.files.push(SideFile {
-            path: "projector_config.pbtxt".into(),
+            path: crate::tensorboard::PROJECTOR_CONFIG.into(),
             bytes,
             merge: Some(merge),
         });

@@ -9,6 +9,7 @@ use crate::Result;
 use crate::draft::{Draft, check_event_bytes};
 use crate::error::ensure;
 use crate::proto::TensorProto;
+use crate::tensorboard::plugin;
 
 /// Text for [`add_text`](crate::SummaryWriter::add_text).
 ///
@@ -58,7 +59,7 @@ impl<'a> Text<'a> {
             Form::Table(rows) => table(&rows.0())?,
         };
         let tensor = TensorProto::strings(&[], vec![markdown.into_bytes()]);
-        Draft::values(vec![tensor.for_plugin("text", Vec::new())])
+        Draft::values(vec![tensor.for_plugin(plugin::TEXT, Vec::new())])
     }
 }
 

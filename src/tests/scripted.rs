@@ -188,7 +188,8 @@ struct File {
 }
 
 impl Sink for File {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+    fn write(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
+        let bytes = &*parts[0];
         let changed = &self.store.0.changed;
         let mut disk = self.store.disk();
         disk.writes += 1;

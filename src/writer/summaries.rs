@@ -3,7 +3,8 @@
 use super::SummaryWriter;
 use crate::draft::Draft;
 use crate::pipeline::Label;
-use crate::summary::{encoded, hparams, layout};
+use crate::summary::encoded;
+use crate::tensorboard::reserved_tag;
 #[cfg(feature = "media")]
 use crate::{Audio, Image, Images, Video};
 use crate::{
@@ -155,7 +156,7 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn add_hparams(&self, hparams: HParams) -> Result<()> {
-        self.add_to_run(hparams::START_TAG, 0, || hparams.draft())
+        self.add_to_run(reserved_tag::HPARAMS, 0, || hparams.draft())
     }
 
     /// Logs how the run ended, for the HParams dashboard's filter.
@@ -171,7 +172,7 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn add_status(&self, status: Status) -> Result<()> {
-        self.add_to_run(hparams::END_TAG, 0, || status.draft())
+        self.add_to_run(reserved_tag::STATUS, 0, || status.draft())
     }
 
     /// Logs a curve of precision against recall.
@@ -257,7 +258,7 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn add_custom_scalars(&self, layout: Layout) -> Result<()> {
-        self.add_to_run(layout::TAG, BEFORE_ANY_PURGE, || layout.draft())
+        self.add_to_run(reserved_tag::LAYOUT, BEFORE_ANY_PURGE, || layout.draft())
     }
 
     /// Logs any array, for a TensorBoard plugin of your own or to [read back](crate::read).

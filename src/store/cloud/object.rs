@@ -43,7 +43,8 @@ impl GrowingObject {
 
 impl Sink for GrowingObject {
     /// A failed upload that did arrive does no harm, since the next starts with the same bytes.
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+    fn write(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
+        let bytes: Vec<u8> = parts.iter().flat_map(|part| part.iter().copied()).collect();
         let grown: PutPayload =
             self.uploaded.iter().cloned().chain([bytes.to_vec().into()]).collect();
         self.client.wait(self.client.objects.put(&self.key, grown.clone()))?;

@@ -17,10 +17,8 @@ use crate::draft::Draft;
 use crate::error::ensure;
 use crate::proto::h_params_plugin_data::Data;
 use crate::proto::{self, HParamsPluginData, SessionEndInfo, SessionStartInfo, TensorProto};
+use crate::tensorboard::plugin;
 use crate::{Error, Result};
-
-pub(crate) const START_TAG: &str = "_hparams_/session_start_info";
-pub(crate) const END_TAG: &str = "_hparams_/session_end_info";
 
 /// A run's settings, for [`add_hparams`](crate::SummaryWriter::add_hparams).
 ///
@@ -122,5 +120,5 @@ impl Status {
 /// The data rides in the metadata. The tensor is a placeholder that the Python loader insists on.
 fn draft(data: Data) -> Result<Draft> {
     let content = HParamsPluginData { data: Some(data) }.encode_to_vec();
-    Draft::values(vec![TensorProto::floats(&[0], []).for_plugin("hparams", content)])
+    Draft::values(vec![TensorProto::floats(&[0], []).for_plugin(plugin::HPARAMS, content)])
 }
