@@ -22,6 +22,10 @@ pub(crate) fn open(dir: &Path) -> Result<Arc<dyn Store>> {
     }
 }
 
+pub(super) fn is_url(dir: &Path) -> bool {
+    scheme(&dir.to_string_lossy()).is_some()
+}
+
 /// One slash is enough, since path libraries fold two into one. One letter is a Windows drive.
 fn scheme(text: &str) -> Option<&str> {
     let (scheme, _) = text.split_once(":/")?;

@@ -3,6 +3,7 @@
 #[cfg(feature = "cloud")]
 mod cloud;
 mod event_log;
+mod forbidden;
 mod local;
 mod location;
 mod name;
@@ -12,8 +13,9 @@ use std::io::{self, IoSlice, Read};
 use std::path::Path;
 
 pub(crate) use event_log::EventLog;
+pub(crate) use forbidden::{check_suffix, sub_run_path};
 pub(crate) use location::open;
-pub(crate) use name::{FileNames, check_run_name, check_sub_run_path, host};
+pub(crate) use name::{FileNames, check_run_name, host};
 
 /// A place that holds directories of files. Paths are whole: `runs/a/x` or `s3://bucket/a/x`.
 pub(crate) trait Store: Send + Sync {

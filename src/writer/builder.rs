@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::ranks::rank;
+use super::ranks::Rank;
 use super::{Ranks, SummaryWriter, Target};
 use crate::error::ensure;
 use crate::pipeline::{Config, Pipeline, ROOT};
@@ -142,8 +142,12 @@ impl Builder {
     /// What each process does in a multi-process job. By default ranks are ignored.
     ///
     /// The rank is the first that is set of `RANK` (torchrun), `OMPI_COMM_WORLD_RANK` (Open MPI),
-    /// `PMI_RANK` (MPICH, Intel MPI) and `SLURM_PROCID`. With none set, the process is alone and
-    /// logs to the directory itself.
+    /// `PMI_RANK` (MPICH, Intel MPI), `PMIX_RANK`, `SLURM_PROCID`, `JSM_NAMESPACE_RANK`,
+    /// `NODE_RANK`, `JOB_COMPLETION_INDEX` (Kubernetes) and `LOCAL_RANK`. With none set, the
+    /// process is alone and logs to the directory itself.
+    ///
+    /// If a launched process starts others and gives them only `LOCAL_RANK`, both numbers count.
+    /// Those of rank 1 are then ranks `1`, `1.1`, `1.2` and so on.
     pub fn ranks(mut self, ranks: Ranks) -> Self {
         self.ranks = Some(ranks);
         self
@@ -164,12 +168,13 @@ impl Builder {
     ) -> Result<SummaryWriter> {
         let Self { mut dir, is_timestamped, ranks, purge_step, mut config } = self;
         config.purge_step = purge_step.map(Step::index).transpose()?;
-        let rank = if ranks.is_some() { rank(|name| std::env::var_os(name))? } else { None };
-        if ranks == Some(Ranks::FirstOnly) && rank.is_some_and(|rank| rank > 0) {
+        let rank = if ranks.is_some() { Rank::find(|name| std::env::var_os(name))? } else { None };
+        if ranks == Some(Ranks::FirstOnly) && rank.is_some_and(|rank| !rank.is_first()) {
             return Ok(SummaryWriter::disabled());
         }
 
         ensure!(!dir.as_os_str().is_empty(), "the log directory is empty; expected a path");
+        store::check_suffix(&dir, &config.filename_suffix)?;
         let store = open(&dir)?;
         if is_timestamped {
             dir = create_timestamped(&*store, &dir)?;

@@ -14,7 +14,7 @@ pub use builder::Builder;
 pub use ranks::Ranks;
 
 use crate::pipeline::{Label, Pipeline, ROOT, RunId};
-use crate::store::check_sub_run_path;
+use crate::store::sub_run_path;
 use crate::{Result, Stats, Step, Tag};
 
 /// Logs one run for TensorBoard.
@@ -137,9 +137,13 @@ impl SummaryWriter {
     /// writer's thread, buffer and settings, and keeps it alive. Asking again for the same name
     /// gives the same run. There can be 65,535.
     ///
+    /// On Windows, a character that is not allowed in a directory's name is written as in a URL, so
+    /// `top*5` becomes `top%2A5`. The name of a device gets an underscore, so `aux` becomes `aux_`.
+    ///
     /// # Errors
     ///
-    /// If `name` would lead out of the log directory, or contains `tfevents`.
+    /// If `name` would lead out of the log directory, or contains `tfevents`. In a bucket, also if
+    /// it has a control character, or makes the path longer than 768 bytes.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -152,7 +156,7 @@ impl SummaryWriter {
     /// ```
     pub fn sub_run(&self, name: impl AsRef<str>) -> Result<Self> {
         let Some(run) = &self.run else { return Ok(Self::disabled()) };
-        let below = check_sub_run_path(name.as_ref())?;
+        let below = sub_run_path(&run.dir, name.as_ref())?;
         let path = run.path.join(&below);
         let id = run.pipeline.sub_run(&path)?;
         let (pipeline, dir) = (run.pipeline.clone(), run.dir.join(below).into());

@@ -3,7 +3,7 @@
 use super::SummaryWriter;
 use crate::number::to_f32;
 use crate::pipeline::Label;
-use crate::store::check_sub_run_path;
+use crate::store::sub_run_path;
 use crate::{Metric, Number, Result, Step, Tag};
 
 impl SummaryWriter {
@@ -87,7 +87,7 @@ impl SummaryWriter {
         let prefix = label.tag.replace('/', "_");
         // Every name is checked before any sub-run is made.
         let paths = values.into_iter().map(Into::into).map(|Metric { tag: key, value }| {
-            let below = check_sub_run_path(&format!("{prefix}_{}", key.name()));
+            let below = sub_run_path(&run.dir, &format!("{prefix}_{}", key.name()));
             Ok((run.path.join(below.map_err(|error| error.for_tag(label.tag))?), value))
         });
         let labelled = paths
