@@ -57,6 +57,8 @@
 //! | Custom Scalars | [`add_custom_scalars`] | [`Layout`] |
 //! | Your own | [`add_tensor`], [`add_encoded_event`] | [`Tensor`], bytes |
 //!
+//! A [`Meter`] gathers means, sums, rates and timings from any thread, and logs them at one step.
+//!
 //! [`read`] gives the values back, from any tool's logs. [`record`] handles any TFRecord file.
 //!
 //! # Promises
@@ -122,6 +124,7 @@
 
 mod draft;
 mod error;
+mod meter;
 mod metric;
 mod number;
 mod pipeline;
@@ -139,6 +142,7 @@ pub mod read;
 pub mod record;
 
 pub use error::{Error, ErrorKind, Result};
+pub use meter::{Meter, Row, Timer};
 pub use metric::Metric;
 pub use number::{Number, Scalar};
 pub use pipeline::{Stall, Stats, flush_all};

@@ -34,5 +34,11 @@ pub(crate) const FILE_VERSION: &str = "brain.Event:2";
 /// A purge takes two markers, because the Python loader ignores the first that it meets in a run.
 pub(crate) const MARKERS_PER_PURGE: usize = 2;
 
+/// The Histograms tab spreads a histogram's buckets over this many equal bins.
+pub(crate) const DRAWN_BINS: usize = 30;
+
+/// The quantiles that the Distributions tab draws, in hundredths of a percent.
+pub(crate) const DRAWN_QUANTILES: [u64; 7] = [668, 1587, 3085, 5000, 6915, 8413, 9332];
+
 /// The file in a run's directory that lists its embeddings.
 pub(crate) const PROJECTOR_CONFIG: &str = "projector_config.pbtxt";

@@ -74,6 +74,39 @@ fn building_scalars_and_histograms() -> Outcome {
 }
 
 #[test]
+fn the_meter() -> Outcome {
+    let dir = tempfile::tempdir()?;
+    let writer = SummaryWriter::new(&dir)?;
+    let (loss, accuracy, batch_len, margin, norm, lr) = (0.5_f32, 0.9, 32_usize, -1, 2.0, 1e-3);
+    let (episode_return, tokens, values, step) = (200_u32, 4096_u64, vec![0.1_f32, 0.2], 7_usize);
+    let started = std::time::Instant::now();
+
+    let meter = writer.meter();
+    meter.mean("loss", loss);
+    meter.weighted_mean("accuracy", accuracy, batch_len);
+    meter.sum("episodes", 1);
+    meter.min("margin", margin);
+    meter.max("grad_norm", norm);
+    meter.last("lr", lr);
+    meter.window("return", episode_return, 100);
+    meter.rate("tokens_per_second", tokens);
+    let timer = meter.time("time/rollout");
+    meter.histogram("advantages", &values);
+    meter.histogram("advantages", &values[..1]);
+    let clone = meter.clone();
+    std::thread::spawn(move || drop((clone, timer))).join().unwrap();
+    let row = meter.dump(step)?;
+    println!("{row}");
+    let loss: Option<f64> = row.get("loss");
+    assert_eq!(loss, Some(0.5));
+
+    writer.add_scalar("time/epoch", started.elapsed(), step)?;
+    writer.close()?;
+    assert_eq!(writer.stats().written(), 11);
+    Ok(())
+}
+
+#[test]
 fn lists_may_be_borrowed_and_errors_may_be_io_errors() -> std::io::Result<()> {
     let dir = tempfile::tempdir()?;
     let writer = SummaryWriter::new(&dir)?;

@@ -2,9 +2,11 @@
 
 mod slice;
 
+use std::time::Duration;
+
 pub(crate) use slice::{CHUNK, Numbers};
 
-/// Any float, integer or `bool`, or a reference to one.
+/// Any float, integer, `bool` or [`Duration`], or a reference to one. A `Duration` counts as seconds.
 ///
 /// With the `half` feature, `half::f16` and `half::bf16` are numbers too. The trait is sealed.
 pub trait Number: Sealed + Copy + Send + Sync {}
@@ -170,6 +172,7 @@ number!(i8, SmallInteger, f64::from);
 number!(u16, SmallInteger, f64::from);
 number!(i16, I16, f64::from);
 number!(i32, I32, f64::from);
+number!(Duration, F64, |value: Duration| value.as_secs_f64());
 large_integers!(u32 i64 u64 i128 u128 isize usize);
 #[cfg(feature = "half")]
 halves!(half::f16 half::bf16);

@@ -1,6 +1,7 @@
 //! The handle that a training loop holds.
 
 mod builder;
+mod meter;
 mod ranks;
 mod scalars;
 mod summaries;

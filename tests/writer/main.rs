@@ -1,6 +1,7 @@
 //! The writer on a real disk. That TensorBoard agrees with what is read here is for `tests/python`.
 
 mod directories;
+mod meter;
 mod names;
 mod refusals;
 mod scalars;

@@ -1,0 +1,91 @@
+//! Logs what a meter has gathered.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::sketch::Sketch;
+use super::total::Total;
+use super::{Row, buckets, lock};
+use crate::{Result, Step, SummaryWriter, Tag};
+
+/// What was taken from a meter's table for one dump.
+pub(super) struct Dump {
+    /// Each with its place in the table, in the order in which they were first recorded to.
+    pub(super) items: Vec<(usize, Name, Item)>,
+    /// Since the dump before.
+    pub(super) elapsed: Duration,
+}
+
+#[derive(Clone)]
+pub(super) struct Name {
+    pub(super) tag: Arc<str>,
+    pub(super) description: Arc<str>,
+}
+
+pub(super) enum Item {
+    Total(Total),
+    WindowMean(f64),
+    /// The one that is still being added to. It is emptied when its turn comes.
+    Sketch(Arc<Mutex<Sketch>>),
+}
+
+impl Dump {
+    /// After an error none of the row has been logged, and each sketch has what was not logged.
+    pub(super) fn log(&self, writer: &SummaryWriter, step: Step) -> Result<Row> {
+        // Two dumps can fall within one tick of a coarse clock.
+        let seconds = self.elapsed.max(Duration::from_nanos(1)).as_secs_f64();
+        let mut scalars: Vec<(Name, f64)> = Vec::with_capacity(self.items.len());
+        let mut non_finite_counts = Vec::new();
+        let logged = self.items.iter().try_for_each(|(_, name, item)| {
+            match item {
+                Item::Total(total) => {
+                    scalars.extend(total.value(seconds).map(|value| (name.clone(), value)));
+                }
+                Item::WindowMean(mean) => scalars.push((name.clone(), *mean)),
+                Item::Sketch(shared) => {
+                    let non_finite = log_histogram(writer, name, shared, step)?;
+                    if non_finite > 0 {
+                        scalars.push((name.non_finite(), non_finite as f64));
+                        non_finite_counts.push((shared, non_finite));
+                    }
+                }
+            }
+            Ok(())
+        });
+        let tagged = scalars.iter().map(|(name, value)| (name.tag(), *value));
+        logged.and_then(|()| writer.add_checked_scalars(tagged, step)).inspect_err(|_| {
+            for (shared, non_finite) in non_finite_counts {
+                lock(shared).non_finite += non_finite;
+            }
+        })?;
+        Ok(Row::new(scalars.into_iter().map(|(name, value)| (name.tag, value))))
+    }
+}
+
+/// Empties the sketch if it is logged, and returns how many of its values were not finite.
+fn log_histogram(
+    writer: &SummaryWriter,
+    name: &Name,
+    shared: &Mutex<Sketch>,
+    step: Step,
+) -> Result<u64> {
+    let mut sketch = std::mem::take(&mut *lock(shared));
+    let non_finite = sketch.non_finite;
+    // TensorBoard would draw a histogram of no values as zeros.
+    if sketch.count > 0 && writer.is_enabled() {
+        let logged =
+            writer.add_counted_histogram(&name.tag(), buckets::histogram(&mut sketch), step);
+        logged.inspect_err(|_| lock(shared).merge(sketch))?;
+    }
+    Ok(non_finite)
+}
+
+impl Name {
+    fn tag(&self) -> Tag<'_> {
+        Tag::new(&*self.tag).description(&self.description)
+    }
+
+    fn non_finite(&self) -> Self {
+        Self { tag: format!("non_finite/{}", self.tag).into(), description: Arc::default() }
+    }
+}

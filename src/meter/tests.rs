@@ -1,0 +1,101 @@
+//! The sketch and its buckets against the sorted values.
+
+use fastrand::Rng;
+
+use super::buckets::histogram;
+use super::sketch::Sketch;
+use crate::proto::HistogramProto;
+use crate::tensorboard::DRAWN_QUANTILES;
+
+/// A value from a generator, and from how far along the stream it is, between 0 and 1.
+type Draw = fn(&mut Rng, f64) -> f64;
+
+const STREAMS: [(&str, Draw); 12] = [
+    ("uniform", |random, _| random.f64()),
+    ("rising", |_, along| along),
+    ("falling", |_, along| -along),
+    ("drifting", |random, along| random.f64() + (40.0 * along).exp()),
+    ("narrow", |random, _| 1e9 + 1e-4 * random.f64()),
+    ("a few floats apart", |random, _| f64::from_bits(1_f64.to_bits() + random.u64(..10))),
+    ("zeros first", |random, along| if along < 0.6 { 0.0 } else { random.f64() - 0.5 }),
+    ("nearly all zeros", |random, _| if random.f64() < 0.95 { 0.0 } else { random.f64() }),
+    ("heavy tails", |random, _| (3.0 * (random.f64() - 0.5)).tan().powi(9)),
+    ("three values", |random, _| f64::from(random.i8(-1..=1))),
+    ("the widest range", |random, _| f64::MAX * (2.0 * random.f64() - 1.0)),
+    ("constant", |_, _| -7.5),
+];
+
+fn stream(draw: Draw, len: usize) -> Vec<f64> {
+    let mut random = Rng::with_seed(len as u64);
+    (0..len).map(|index| draw(&mut random, index as f64 / len as f64)).collect()
+}
+
+fn sketch_of(values: &[f64]) -> Sketch {
+    let mut sketch = Sketch::default();
+    values.chunks(777).for_each(|chunk| sketch.extend(chunk.iter().copied()));
+    sketch
+}
+
+/// The edges of the bucket within which TensorBoard interpolates a quantile.
+fn bucket_at(histogram: &HistogramProto, share: f64) -> [f64; 2] {
+    let (mut left, mut total) = (histogram.min, 0.0);
+    for (&right, count) in histogram.bucket_limit.iter().zip(&histogram.bucket) {
+        total += count;
+        if total > share * histogram.num {
+            return [left, right];
+        }
+        left = right;
+    }
+    panic!("no bucket holds the quantile");
+}
+
+fn assert_faithful(name: &str, mut sketch: Sketch, values: &[f64]) {
+    let histogram = histogram(&mut sketch);
+    let len = values.len() as f64;
+    let (min, max) = values.iter().fold((f64::MAX, f64::MIN), |(a, b), &v| (v.min(a), v.max(b)));
+    assert_eq!((histogram.num, histogram.min, histogram.max), (len, min, max), "{name}");
+    assert_eq!(histogram.bucket.iter().sum::<f64>(), len, "{name}");
+    assert!(histogram.bucket_limit.is_sorted() && histogram.bucket_limit[0] >= min, "{name}");
+    assert_eq!(histogram.bucket_limit.last(), Some(&max), "{name}");
+    assert!(histogram.bucket[0] > 0.0 && histogram.bucket.last() > Some(&0.0), "{name}");
+
+    for share in DRAWN_QUANTILES.map(|share| share as f64 / 1e4) {
+        let [left, right] = bucket_at(&histogram, share);
+        assert!(right <= left.next_up(), "{name}: the bucket at {share} is {left} to {right}");
+        let below = values.iter().filter(|&&value| value < left).count() as f64 / len;
+        let up_to = values.iter().filter(|&&value| value <= left).count() as f64 / len;
+        // Half of what is promised.
+        let ranks = below - 0.0025..=up_to + 0.0025;
+        assert!(ranks.contains(&share), "{name}, {len} values: {share} is not in {ranks:?}");
+    }
+}
+
+#[test]
+fn quantiles_are_right_for_any_stream() {
+    for (name, draw) in STREAMS {
+        for len in [1, 2, 3, 100, 1024, 2048, 2049, 50_000] {
+            let values = stream(draw, len);
+            assert_faithful(name, sketch_of(&values), &values);
+        }
+    }
+}
+
+#[test]
+fn quantiles_are_right_once_values_are_thinned() {
+    // Its period is that of the thinning, so a fixed choice within each block would fail.
+    let value = |index: u32| f64::from(index % 2) + f64::from(index) / 1e7;
+    let values: Vec<f64> = (0..3_000_001).map(value).collect();
+    assert_faithful("alternating", sketch_of(&values), &values);
+}
+
+#[test]
+fn merged_sketches_are_as_good_as_one() {
+    for (name, draw) in STREAMS {
+        let values = stream(draw, 20_000);
+        for split in [0, 5, 7000, 19_999] {
+            let mut sketch = sketch_of(&values[..split]);
+            sketch.merge(sketch_of(&values[split..]));
+            assert_faithful(name, sketch, &values);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Makes a meter, and logs for it.
+
+use super::SummaryWriter;
+use crate::draft::Draft;
+use crate::number::to_f32;
+use crate::pipeline::Label;
+use crate::proto::HistogramProto;
+use crate::proto::summary::{Value, value};
+use crate::{Error, Meter, Result, Step, Tag};
+
+impl SummaryWriter {
+    /// A new, empty [`Meter`], which gathers means, sums, rates and timings and logs them here.
+    ///
+    /// Each call makes a separate meter; clone one to share it. A meter keeps the writer open, as
+    /// a clone does. The meter of a disabled writer logs nothing, but its rows are still right.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// let meter = writer.meter();
+    /// for step in 1..=1000 {
+    ///     meter.mean("loss", 1.0 / f64::from(step));
+    ///     if step % 100 == 0 {
+    ///         println!("{}", meter.dump(step)?);
+    ///     }
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn meter(&self) -> Meter {
+        Meter::new(self.clone())
+    }
+
+    /// Logs all of the scalars or none, in the order given. Their tags have been checked already.
+    pub(crate) fn add_checked_scalars<'a>(
+        &self,
+        scalars: impl Iterator<Item = (Tag<'a>, f64)>,
+        step: Step,
+    ) -> Result<()> {
+        let Some(run) = &self.run else { return Ok(()) };
+        let (scalars, index): (Vec<_>, _) = (scalars.collect(), step.index()?);
+        let labelled = scalars.iter().map(|(tag, value)| {
+            let (tag, description) = (tag.name(), tag.description_text());
+            (Label { run: run.id, tag, description, step: index }, to_f32(*value))
+        });
+        run.pipeline.push_scalars(&labelled.collect::<Vec<_>>(), step.given_time())
+    }
+
+    pub(crate) fn add_counted_histogram(
+        &self,
+        tag: &Tag<'_>,
+        histogram: HistogramProto,
+        step: Step,
+    ) -> Result<()> {
+        let Some(run) = &self.run else { return Ok(()) };
+        let draft = Draft::values(vec![Value::plain(value::Value::Histo(histogram))])?;
+        run.pipeline.push_draft(run.label(tag, step)?, step.given_time(), draft)
+    }
+
+    /// Gives an error to `on_error`, which a disabled writer does not have.
+    pub(crate) fn report(&self, error: Error) {
+        if let Some(run) = &self.run {
+            run.pipeline.report(error);
+        }
+    }
+}
