@@ -1,4 +1,7 @@
 //! Names and rules that TensorBoard fixes, for the writer and the reader alike.
+//!
+//! The command-line tool compiles this file too, so it imports nothing from the crate. The rules
+//! that need the generated messages are in `proto/metadata.rs` and `proto/tensor.rs`.
 
 /// The name of each dashboard's plugin, as a value's metadata gives it.
 pub(crate) mod plugin {
@@ -12,12 +15,16 @@ pub(crate) mod plugin {
     pub(crate) const PR_CURVES: &str = "pr_curves";
     pub(crate) const SCALARS: &str = "scalars";
     pub(crate) const TEXT: &str = "text";
+
+    /// The plugins whose values describe a whole run, and belong to no step.
+    pub(crate) const WHOLE_RUN: [&str; 3] = [CUSTOM_SCALARS, GRAPHS, HPARAMS];
 }
 
 /// The tags under which dashboards look for facts about a whole run.
 pub(crate) mod reserved_tag {
     pub(crate) const HPARAMS: &str = "_hparams_/session_start_info";
     pub(crate) const STATUS: &str = "_hparams_/session_end_info";
+    pub(crate) const GRAPH: &str = "__run_graph__";
     pub(crate) const LAYOUT: &str = "custom_scalars__config__";
 }
 
@@ -31,6 +38,12 @@ pub(crate) const SKIPPED_FILE_SUFFIX: &str = ".profile-empty";
 /// it meets a purge marker, and not whenever a step goes back.
 pub(crate) const FILE_VERSION: &str = "brain.Event:2";
 
+/// Whether the Python loader looks at purge markers once it has read a header with this version.
+pub(crate) fn obeys_restart_markers(version: &str) -> bool {
+    let number = version.rsplit("brain.Event:").next().unwrap_or(version);
+    number.trim().parse().is_ok_and(|number: f64| number >= 2.0)
+}
+
 /// A purge takes two markers, because the Python loader ignores the first that it meets in a run.
 pub(crate) const MARKERS_PER_PURGE: usize = 2;
 
@@ -42,3 +55,7 @@ pub(crate) const DRAWN_QUANTILES: [u64; 7] = [668, 1587, 3085, 5000, 6915, 8413,
 
 /// The file in a run's directory that lists its embeddings.
 pub(crate) const PROJECTOR_CONFIG: &str = "projector_config.pbtxt";
+
+/// A tensor may list fewer numbers than its shape holds, and the last one then stands for the rest.
+/// The shape is only a claim, so this crate writes and reads such a tensor only up to this size.
+pub(crate) const MAX_PADDED_ELEMENTS: usize = 1 << 22;

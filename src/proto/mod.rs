@@ -4,6 +4,7 @@
 #![cfg_attr(not(feature = "media"), allow(dead_code))]
 
 mod metadata;
+mod tensor;
 
 include!(concat!(env!("OUT_DIR"), "/tensorlog.rs"));
 

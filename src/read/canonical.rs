@@ -2,13 +2,62 @@
 //!
 //! Users store fingerprints, so this layout never changes. `docs/reading.md` describes it.
 
-use super::{Event, HParam, Media, Value};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::event::Event;
+use super::media::Media;
+use super::value::{HParam, Value};
+
+impl Event {
+    /// A hash of the tag, step, wall time and value, so equal events have equal fingerprints.
+    ///
+    /// It is XXH3 over the canonical bytes that `docs/reading.md` lays out, and is the same on every
+    /// platform and in every release. It is no defence against forgery.
+    ///
+    /// ```
+    /// use tensorlog::{SummaryWriter, read::Run};
+    /// # let dir = tempfile::tempdir()?;
+    /// # let (here, there) = (dir.path().join("a"), dir.path().join("b"));
+    /// SummaryWriter::new(&here)?.add_scalar("loss", 0.5, 1)?;
+    /// SummaryWriter::new(&there)?.add_scalar("loss", 0.5, 1)?;
+    ///
+    /// let a = Run::open(&here)?.events().next().unwrap()?;
+    /// let b = Run::open(&there)?.events().next().unwrap()?;
+    /// assert_ne!(a.fingerprint(0), b.fingerprint(0));
+    /// assert_eq!(a.fingerprint_without_time(0), b.fingerprint_without_time(0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn fingerprint(&self, seed: u64) -> u64 {
+        xxh3_64_with_seed(&Canonical::of_event(self).with_time(self).0, seed)
+    }
+
+    /// Like [`fingerprint`](Self::fingerprint), but the same whenever the value was logged.
+    pub fn fingerprint_without_time(&self, seed: u64) -> u64 {
+        xxh3_64_with_seed(&Canonical::of_event(self).0, seed)
+    }
+}
+
+impl PartialEq for Event {
+    fn eq(&self, other: &Self) -> bool {
+        Canonical::of_event(self).with_time(self) == Canonical::of_event(other).with_time(other)
+    }
+}
+
+impl Eq for Event {}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        Canonical::of_value(self) == Canonical::of_value(other)
+    }
+}
+
+impl Eq for Value {}
 
 #[derive(PartialEq)]
-pub(super) struct Canonical(pub(super) Vec<u8>);
+struct Canonical(Vec<u8>);
 
 impl Canonical {
-    pub(super) fn of_event(event: &Event) -> Self {
+    fn of_event(event: &Event) -> Self {
         let mut out = Self(Vec::with_capacity(event.size + 32));
         out.bytes(event.tag());
         out.0.extend(event.step().to_le_bytes());
@@ -16,12 +65,12 @@ impl Canonical {
         out
     }
 
-    pub(super) fn with_time(mut self, event: &Event) -> Self {
+    fn with_time(mut self, event: &Event) -> Self {
         self.float(event.wall_time());
         self
     }
 
-    pub(super) fn of_value(value: &Value) -> Self {
+    fn of_value(value: &Value) -> Self {
         let mut out = Self(Vec::new());
         out.value(value);
         out

@@ -5,17 +5,20 @@ use std::path::PathBuf;
 
 use foldhash::HashMap;
 
+use super::file::{Directory, EventFile};
+use super::loaders::Loaders;
 use super::purge::Purges;
-use super::source::{Meter, Source, Stop};
-use super::{EventFile, Run};
+use super::source::{Progress, Source, Stop};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Cursor {
-    pub(super) run: Run,
+    pub(super) directory: Directory,
     /// The open file, which is the first of `unread`.
     pub(super) source: Option<Source>,
-    pub(super) purges: Purges,
-    pub(super) meter: Meter,
+    /// `None` if the stream keeps purged values.
+    pub(super) purges: Option<Purges>,
+    pub(super) loaders: Loaders,
+    pub(super) progress: Progress,
     unread: VecDeque<EventFile>,
     bookmarks: HashMap<PathBuf, Bookmark>,
     needs_listing: bool,
@@ -31,15 +34,18 @@ struct Bookmark {
     size: u64,
     /// What is wrong after `offset`, held back because the writer may yet finish it.
     flaw: Option<Error>,
+    /// Whether there is damage before `offset`.
+    has_gap: bool,
 }
 
 impl Cursor {
-    pub(super) fn new(run: Run) -> Self {
+    pub(super) fn new(directory: Directory) -> Self {
         Self {
-            run,
+            directory,
             source: None,
-            purges: Purges::Applied { ahead: Vec::new(), file_start: 0 },
-            meter: Meter::default(),
+            purges: Some(Purges::default()),
+            loaders: Loaders::default(),
+            progress: Progress::default(),
             unread: VecDeque::new(),
             bookmarks: HashMap::default(),
             needs_listing: true,
@@ -48,7 +54,7 @@ impl Cursor {
     }
 
     pub(super) fn follow(&mut self) {
-        (self.following, self.purges) = (true, Purges::Kept);
+        (self.following, self.purges) = (true, None);
     }
 
     pub(super) fn look_again(&mut self) {
@@ -73,30 +79,31 @@ impl Cursor {
         if !is_new && file.size == bookmark.size {
             return Some(self.leave_file().map_or(Ok(()), Err));
         }
-        let meter = self.meter.next(file.size - bookmark.offset);
-        let opened = Source::open(&self.run, file, bookmark.offset, meter);
+        self.loaders.enter_file(&file.path, bookmark.has_gap);
+        let progress = self.progress.next(file.size - bookmark.offset);
+        let opened = Source::open(&self.directory, file, bookmark.offset, progress);
         Some(opened.map(|source| self.source = Some(source)).inspect_err(|_| self.unread.clear()))
     }
 
     fn list(&mut self) -> Result<()> {
         self.unread.clear();
-        let mut files = self.run.files()?;
+        let mut files = self.directory.files()?;
         // A listing takes time, and may have measured a file before its writer moved on to a new one.
         if let Some(newest) = files.last().map(|file| file.path.clone())
             && self.following
             && !self.bookmarks.contains_key(&newest)
         {
-            files = self.run.files()?;
+            files = self.directory.files()?;
             files.retain(|file| file.path <= newest);
         }
         let read = |file: &EventFile| self.bookmarks.get(&file.path).map_or(0, |mark| mark.offset);
         let size =
             files.iter().map(|file| file.size.checked_sub(read(file)).unwrap_or(file.size)).sum();
-        if matches!(self.purges, Purges::Kept) {
-            self.meter.restart(size);
+        if self.purges.is_none() {
+            self.progress.restart(size);
         } else {
-            self.meter.restart(2 * size);
-            self.purges = Purges::find(&self.run, &files, &mut self.meter)?;
+            self.progress.restart(2 * size);
+            self.purges = Some(Purges::find(&self.directory, &files, &mut self.progress)?);
         }
         self.unread = files.into();
         Ok(())
@@ -106,14 +113,19 @@ impl Cursor {
     #[cold]
     pub(super) fn stopped(&mut self, stop: Stop) -> Option<Error> {
         let EventFile { path, size } = self.unread.front()?.clone();
+        let bookmark = self.bookmarks.get_mut(&path)?;
         match stop {
-            Stop::Gap(damage) => Some(damage),
+            Stop::Gap(damage) => {
+                bookmark.has_gap = true;
+                self.loaders.meet_damage();
+                Some(damage)
+            }
             Stop::End { offset, flaw } => {
-                self.bookmarks.insert(path, Bookmark { offset, size, flaw });
+                *bookmark = Bookmark { offset, size, flaw, ..*bookmark };
                 self.leave_file()
             }
             Stop::Failed { offset, error } => {
-                self.bookmarks.insert(path, Bookmark { offset, size: offset, flaw: None });
+                *bookmark = Bookmark { offset, size: offset, flaw: None, ..*bookmark };
                 // Going on to later files would put a tag's values out of order.
                 self.source = None;
                 self.unread.clear();
@@ -125,7 +137,9 @@ impl Cursor {
     fn leave_file(&mut self) -> Option<Error> {
         self.source = None;
         let file = self.unread.pop_front()?;
-        self.purges.pass_file(file.size);
+        if let Some(purges) = &mut self.purges {
+            purges.pass_file(file.size);
+        }
         let may_grow = self.following && self.unread.is_empty();
         self.bookmarks.get_mut(&file.path)?.flaw.take_if(|_| !may_grow)
     }

@@ -1,80 +1,91 @@
 //! Turns a record into events, whichever encoding its writer chose.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-
 use prost::Message;
 
-use super::purge::is_restart;
+use super::event::Event;
+use super::histogram::Histogram;
+use super::loaders::{Loaders, Restart};
+use super::media::Media;
 use super::tags::{Tag, Tags};
-use super::{Event, HParam, Histogram, Media, Status, Tensor, Text, Value};
+use super::tensor::{Malformed, Tensor};
+use super::text::Text;
+use super::value::{HParam, Status, Value};
 use crate::proto::summary::value::Value as Stored;
 use crate::proto::{self, event::What, h_params_plugin_data::Data, summary};
 use crate::record::OVERHEAD;
+use crate::tensorboard::{plugin, reserved_tag};
 use crate::{Error, ErrorKind, Result};
 
-/// TensorBoard's own name for a run's graph.
-const GRAPH_TAG: &str = "__run_graph__";
+/// A parsed record. Its values become events one at a time, since an event can be far larger than
+/// the bytes that it was read from.
+pub(super) struct Record {
+    wall_time: f64,
+    step: i64,
+    /// The bytes of the record that each event is charged, besides those of its own value.
+    shared_size: usize,
+    values: std::vec::IntoIter<summary::Value>,
+    /// The content, if it is not a summary.
+    other: Option<What>,
+    restart: Option<Restart>,
+}
 
-/// Why a value cannot be understood.
-pub(super) type Malformed = String;
+impl Record {
+    /// Errors, here and from `next`, have no location yet.
+    pub(super) fn parse(bytes: &[u8], loaders: &mut Loaders) -> Result<Self> {
+        let proto::Event { wall_time, step, what, .. } =
+            proto::Event::decode(bytes).map_err(|error| {
+                loaders.meet_damage();
+                let message = format_args!("a record is not an event ({error}); skipped it");
+                Error::new(ErrorKind::Damaged, message)
+            })?;
+        let restart = what.as_ref().and_then(|what| loaders.meet(what));
+        let (values, other) = match what {
+            Some(What::Summary(summary)) => (summary.value, None),
+            Some(What::FileVersion(_)) => (Vec::new(), None),
+            other => (Vec::new(), other),
+        };
+        let own_sizes = values.iter().map(Message::encoded_len).sum();
+        let shared_size = (bytes.len() + OVERHEAD).saturating_sub(own_sizes) / values.len().max(1);
+        Ok(Self { wall_time, step, shared_size, values: values.into_iter(), other, restart })
+    }
 
-/// Adds each wanted value in a record to `out`, or an error that has no location yet.
-pub(super) fn decode(record: &[u8], tags: &mut Tags, out: &mut VecDeque<Result<Event>>) {
-    let proto::Event { wall_time, step, what, .. } = match proto::Event::decode(record) {
-        Ok(event) => event,
-        Err(error) => {
-            let message = format_args!("a record is not an event ({error}); skipped it");
-            return out.push_back(Err(Error::new(ErrorKind::Damaged, message)));
-        }
-    };
-    let record_size = record.len() + OVERHEAD;
-    let event = |tag, value, what, size| Event {
-        tag,
-        step,
-        wall_time,
-        value,
-        size,
-        original: Some(Box::new(what)),
-    };
-    match what {
-        None | Some(What::FileVersion(_)) => {}
-        Some(What::Summary(summary)) => {
-            let count = summary.value.len();
-            let shared =
-                record_size.saturating_sub(summary.value.iter().map(Message::encoded_len).sum());
-            for stored in summary.value {
-                let size = stored.encoded_len() + shared / count;
+    /// The next value whose tag is wanted.
+    pub(super) fn next(&mut self, tags: &mut Tags) -> Option<Result<Event>> {
+        let (tag, value, what, own_size) = if let Some(what) = self.other.take() {
+            let (tag, value) = match &what {
+                _ if self.restart.is_some() => (tags.marker(), Value::Purge),
+                What::GraphDef(graph) => {
+                    (tags.see(reserved_tag::GRAPH, None)?, Value::Graph(graph.clone()))
+                }
+                What::TaggedRunMetadata(profile) => (tags.see(&profile.tag, None)?, Value::Other),
+                _ => (tags.see("", None)?, Value::Other),
+            };
+            (tag, value, what, 0)
+        } else {
+            let (tag, stored) = self.values.find_map(|stored| {
                 // TensorFlow 1 left the tag of a tensor summary empty.
                 let name = if stored.tag.is_empty() { &stored.node_name } else { &stored.tag };
-                let Some(tag) = tags.see(name, stored.metadata.as_ref()) else { continue };
-                out.push_back(match value(&tag, &stored) {
-                    Ok(value) => {
-                        let what = What::Summary(proto::Summary { value: vec![stored] });
-                        Ok(event(tag, value, what, size))
-                    }
-                    Err(why) => {
-                        let message = format_args!("{why}; skipped its value at step {step}");
-                        Err(Error::new(ErrorKind::Damaged, message).for_tag(&tag.name))
-                    }
-                });
-            }
-        }
-        // A restart concerns every tag, so no filter applies.
-        Some(what) if is_restart(&what) => {
-            let tag = Arc::new(Tag { name: String::new(), metadata: None });
-            out.push_back(Ok(event(tag, Value::Purge, what, record_size)));
-        }
-        Some(what) => {
-            let (name, value) = match &what {
-                What::GraphDef(graph) => (GRAPH_TAG, Value::Graph(graph.clone())),
-                What::TaggedRunMetadata(profile) => (profile.tag.as_str(), Value::Other),
-                _ => ("", Value::Other),
+                Some((tags.see(name, stored.metadata.as_ref())?, stored))
+            })?;
+            let value = match value(&tag, &stored) {
+                Ok(value) => value,
+                Err(why) => {
+                    let message = format_args!("{why}; skipped its value at step {}", self.step);
+                    return Some(Err(Error::new(ErrorKind::Damaged, message).for_tag(&tag.name)));
+                }
             };
-            if let Some(tag) = tags.see(name, None) {
-                out.push_back(Ok(event(tag, value, what, record_size)));
-            }
-        }
+            let own_size = stored.encoded_len();
+            (tag, value, What::Summary(proto::Summary { value: vec![stored] }), own_size)
+        };
+        Some(Ok(Event {
+            tag,
+            step: self.step,
+            wall_time: self.wall_time,
+            value,
+            size: self.shared_size + own_size,
+            original: Some(Box::new(what)),
+            purges_every_tag: self.restart == Some(Restart::EveryTag),
+        }))
     }
 }
 
@@ -87,7 +98,7 @@ fn value(tag: &Tag, stored: &summary::Value) -> Result<Value, Malformed> {
         }
         Some(Stored::Audio(audio)) => Value::Audio(vec![Media(audio.encoded_audio_string.clone())]),
         // These are in the metadata, and PyTorch gives them no value at all.
-        _ if tag.plugin() == Some("hparams") => hparams(stored)?,
+        _ if tag.plugin() == Some(plugin::HPARAMS) => hparams(stored)?,
         Some(Stored::Tensor(tensor)) => match Tensor::from_proto(tensor)? {
             Some(tensor) => for_plugin(tag.plugin(), tensor),
             None => Value::Other,
@@ -99,13 +110,13 @@ fn value(tag: &Tag, stored: &summary::Value) -> Result<Value, Malformed> {
 /// A tensor that does not suit its plugin is still a tensor.
 fn for_plugin(plugin: Option<&str>, tensor: Tensor) -> Value {
     let value = match plugin {
-        Some("scalars") if tensor.shape().iter().all(|size| *size == 1) => {
+        Some(plugin::SCALARS) if tensor.shape().iter().all(|size| *size == 1) => {
             tensor.to_f64().and_then(|numbers| numbers.first().copied()).map(Value::Scalar)
         }
-        Some("histograms") => Histogram::from_rows(&tensor).map(Value::Histogram),
-        Some("images") => Media::images(&tensor).map(Value::Images),
-        Some("audio") => Media::clips(&tensor).map(Value::Audio),
-        Some("text") => Text::from_tensor(&tensor).map(Value::Text),
+        Some(plugin::HISTOGRAMS) => Histogram::from_rows(&tensor).map(Value::Histogram),
+        Some(plugin::IMAGES) => Media::images(&tensor).map(Value::Images),
+        Some(plugin::AUDIO) => Media::clips(&tensor).map(Value::Audio),
+        Some(plugin::TEXT) => Text::from_tensor(&tensor).map(Value::Text),
         _ => None,
     };
     value.unwrap_or(Value::Tensor(tensor))

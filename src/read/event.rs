@@ -4,12 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use prost::Message;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::canonical::Canonical;
 use super::shortcut::PlainScalar;
 use super::tags::Tag;
-use super::{Kind, Tensor, Value};
+use super::tensor::Tensor;
+use super::value::{Kind, Value};
 use crate::proto::summary::value::Value as Stored;
 use crate::proto::{self, event::What, summary};
 use crate::tensorboard::plugin;
@@ -43,6 +42,7 @@ pub struct Event {
     pub(super) size: usize,
     /// As it was stored. `None` for a plain `simple_value`.
     pub(super) original: Option<Box<What>>,
+    pub(super) purges_every_tag: bool,
 }
 
 impl Event {
@@ -50,25 +50,46 @@ impl Event {
     pub(super) fn plain(tag: &Arc<Tag>, scalar: PlainScalar<'_>) -> Self {
         let PlainScalar { step, wall_time, value, size, .. } = scalar;
         let value = Value::Scalar(value.into());
-        Self { tag: tag.clone(), step, wall_time, value, size, original: None }
+        Self {
+            tag: tag.clone(),
+            step,
+            wall_time,
+            value,
+            size,
+            original: None,
+            purges_every_tag: false,
+        }
     }
 
     /// The tag. A graph's is `__run_graph__`, and that of an event with none is empty.
+    #[inline]
     pub fn tag(&self) -> &str {
         &self.tag.name
     }
 
+    /// A small number that stands for the tag in this event's stream.
+    ///
+    /// A stream numbers its tags from 0 as it meets them. So what you keep for each tag can be in a
+    /// `Vec`, which is much quicker to look up than a map of names.
+    #[inline]
+    pub fn tag_number(&self) -> usize {
+        self.tag.number
+    }
+
     /// The step.
+    #[inline]
     pub fn step(&self) -> i64 {
         self.step
     }
 
     /// Seconds since the Unix epoch.
+    #[inline]
     pub fn wall_time(&self) -> f64 {
         self.wall_time
     }
 
     /// What was logged.
+    #[inline]
     pub fn value(&self) -> &Value {
         &self.value
     }
@@ -79,6 +100,7 @@ impl Event {
     }
 
     /// The sort of value.
+    #[inline]
     pub fn kind(&self) -> Kind {
         self.value.kind()
     }
@@ -86,13 +108,27 @@ impl Event {
     /// The TensorBoard plugin that the value is meant for, such as `scalars` or `pr_curves`.
     pub fn plugin(&self) -> Option<&str> {
         match self.kind() {
-            Kind::Scalar => Some("scalars"),
-            Kind::Histogram => Some("histograms"),
-            Kind::Images => Some("images"),
-            Kind::Audio => Some("audio"),
+            Kind::Scalar => Some(plugin::SCALARS),
+            Kind::Histogram => Some(plugin::HISTOGRAMS),
+            Kind::Images => Some(plugin::IMAGES),
+            Kind::Audio => Some(plugin::AUDIO),
             Kind::Graph => Some(plugin::GRAPHS),
             _ => self.tag.plugin(),
         }
+    }
+
+    /// Whether this is a [`Purge`](Value::Purge) that hides every tag's values from its step on.
+    ///
+    /// TensorBoard ignores some restart markers, such as the only one in a run. After one of those,
+    /// a tag's old values stay until the tag is logged again at their step or an earlier one.
+    pub fn purges_every_tag(&self) -> bool {
+        self.purges_every_tag
+    }
+
+    /// Whether the value is about the whole run, and so belongs to no step.
+    pub(super) fn describes_the_run(&self) -> bool {
+        let is_meta_graph = matches!(self.original.as_deref(), Some(What::MetaGraphDef(_)));
+        is_meta_graph || self.plugin().is_some_and(|name| plugin::WHOLE_RUN.contains(&name))
     }
 
     /// The tag's description in Markdown, which is usually empty.
@@ -101,6 +137,7 @@ impl Event {
     }
 
     /// The bytes that the event takes in its file. The values in one record share its framing.
+    #[inline]
     pub fn size(&self) -> u64 {
         self.size as u64
     }
@@ -110,33 +147,6 @@ impl Event {
         let What::Summary(summary) = self.original.as_deref()? else { return None };
         let Stored::Tensor(tensor) = summary.value.first()?.value.as_ref()? else { return None };
         Tensor::from_proto(tensor).ok()?
-    }
-
-    /// A hash of the tag, step, wall time and value, so equal events have equal fingerprints.
-    ///
-    /// It is XXH3 over the canonical bytes that `docs/reading.md` lays out, and is the same on every
-    /// platform and in every release. It is no defence against forgery.
-    ///
-    /// ```
-    /// use tensorlog::{SummaryWriter, read::Run};
-    /// # let dir = tempfile::tempdir()?;
-    /// # let (here, there) = (dir.path().join("a"), dir.path().join("b"));
-    /// SummaryWriter::new(&here)?.add_scalar("loss", 0.5, 1)?;
-    /// SummaryWriter::new(&there)?.add_scalar("loss", 0.5, 1)?;
-    ///
-    /// let a = Run::open(&here)?.events().next().unwrap()?;
-    /// let b = Run::open(&there)?.events().next().unwrap()?;
-    /// assert_ne!(a.fingerprint(0), b.fingerprint(0));
-    /// assert_eq!(a.fingerprint_without_time(0), b.fingerprint_without_time(0));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn fingerprint(&self, seed: u64) -> u64 {
-        xxh3_64_with_seed(&Canonical::of_event(self).with_time(self).0, seed)
-    }
-
-    /// Like [`fingerprint`](Self::fingerprint), but the same whenever the value was logged.
-    pub fn fingerprint_without_time(&self, seed: u64) -> u64 {
-        xxh3_64_with_seed(&Canonical::of_event(self).0, seed)
     }
 
     /// The event as a serialized `Event` message, to be written as a record of another file.
@@ -165,7 +175,7 @@ impl Event {
         // A tag that has changed kind may still have the metadata of the old one.
         let fits = self.tag.plugin().is_none_or(|plugin| self.plugin() == Some(plugin));
         // The metadata of hyperparameters is their value, and so is not handed down.
-        let fits = fits && self.plugin() != Some("hparams");
+        let fits = fits && self.plugin() != Some(plugin::HPARAMS);
         if let (Some(What::Summary(summary)), true) = (&mut what, fits) {
             for value in &mut summary.value {
                 value.metadata.clone_from(&self.tag.metadata);
@@ -175,14 +185,6 @@ impl Event {
         proto::Event { wall_time, step, what, source_metadata: None }.encode_to_vec()
     }
 }
-
-impl PartialEq for Event {
-    fn eq(&self, other: &Self) -> bool {
-        Canonical::of_event(self).with_time(self) == Canonical::of_event(other).with_time(other)
-    }
-}
-
-impl Eq for Event {}
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

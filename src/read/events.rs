@@ -1,29 +1,31 @@
 //! Streams a run's events.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::cursor::Cursor;
-use super::decode::decode;
-use super::purge::Purges;
-use super::shortcut::PlainScalar;
+use super::decode::Record;
+use super::event::Event;
+use super::file::Directory;
+use super::series::{self, Series};
+use super::shortcut::{self, PlainScalar};
 use super::source::Next;
 use super::tags::{Tag, Tags};
-use super::{Event, Follower, Run, Series, series, shortcut};
 use crate::{Error, ErrorKind, Result};
 
-/// A stream of a run's events in the order that they were logged, from [`Run::events`].
+/// A stream of a run's events in the order that they were logged, from
+/// [`Run::events`](super::Run::events).
 ///
 /// It covers the files as they are when the first event is asked for. Memory depends on the number
 /// of tags and the largest record, and not on the length of the run.
 ///
 /// # Purges
 ///
-/// A run that restarts with `purge_step(n)` disowns what it had logged at step `n` or later. Those
-/// values are left out, except for hyperparameters, which TensorBoard keeps too. Finding restarts
-/// takes one quick pass over the files before the first event.
+/// A run that restarts with `purge_step(n)` hides what it had logged at step `n` or later. Those
+/// values are left out, except for hyperparameters, graphs and chart layouts. A value that both of
+/// TensorBoard's loaders show is never left out. Finding restarts takes one quick pass over the
+/// files before the first event.
 ///
 /// # Errors
 ///
@@ -47,17 +49,26 @@ use crate::{Error, ErrorKind, Result};
 /// ```
 #[must_use = "nothing is read until the stream is iterated"]
 pub struct Events {
-    cursor: Cursor,
+    pub(super) cursor: Cursor,
     tags: Tags,
-    /// What is left of the last record that needed decoding.
-    decoded: VecDeque<Result<Event>>,
+    pending: Option<Pending>,
     on_damage: Option<Box<dyn FnMut(Error) + Send>>,
 }
 
+/// What must be handed out before the next record is read.
+enum Pending {
+    Error(Error),
+    Record { record: Record, offset: u64 },
+}
+
 impl Events {
-    pub(super) fn new(run: Run) -> Self {
-        let (tags, decoded) = Default::default();
-        Self { cursor: Cursor::new(run), tags, decoded, on_damage: None }
+    pub(super) fn new(directory: Directory) -> Self {
+        Self {
+            cursor: Cursor::new(directory),
+            tags: Tags::default(),
+            pending: None,
+            on_damage: None,
+        }
     }
 
     /// Keeps only these tags.
@@ -72,7 +83,8 @@ impl Events {
         self
     }
 
-    /// Keeps what restarts disowned, and marks each restart with a [`Purge`](super::Value::Purge).
+    /// Also returns the events that a purge hid, and a [`Purge`](super::Value::Purge) for each
+    /// restart marker.
     ///
     /// The files are then read only once.
     ///
@@ -90,7 +102,7 @@ impl Events {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn keep_purged(mut self) -> Self {
-        self.cursor.purges = Purges::Kept;
+        self.cursor.purges = None;
         self
     }
 
@@ -113,29 +125,17 @@ impl Events {
 
     /// Tells `report` now and then what share of the reading is done, from 0 to 1.
     pub fn on_progress(mut self, report: impl Fn(f64) + Send + Sync + 'static) -> Self {
-        self.cursor.meter.report = Some(Arc::new(report));
+        self.cursor.progress.report = Some(Arc::new(report));
         self
     }
 
-    /// Reads to the end, and sums up each tag, in order of name.
+    /// Reads to the end, and sums up each tag, in order of name. Each tag's last value is kept.
     ///
     /// # Errors
     ///
     /// The first that the stream gives.
     pub fn summarize(self) -> Result<Vec<Series>> {
         series::summarize(self)
-    }
-
-    /// Keeps the stream's place at the end of the run, so that it can be polled for more.
-    ///
-    /// [`Follower`] has an example.
-    pub fn follow(mut self) -> Follower {
-        self.cursor.follow();
-        Follower(self)
-    }
-
-    pub(super) fn look_again(&mut self) {
-        self.cursor.look_again();
     }
 
     /// Reads on to the next scalar that needs no decoder, and returns what `make` makes of it.
@@ -146,55 +146,73 @@ impl Events {
         &mut self,
         make: impl FnOnce(&Arc<Tag>, PlainScalar<'_>) -> T,
     ) -> Option<T> {
-        let Self { cursor, tags, decoded, .. } = self;
-        while decoded.is_empty() {
+        let Self { cursor, tags, pending, .. } = self;
+        while pending.is_none() {
             let Some(source) = &mut cursor.source else {
-                decoded.extend(cursor.open_next()?.err().map(Err));
+                *pending = cursor.open_next()?.err().map(Pending::Error);
                 continue;
             };
             let (offset, data) = match source.next() {
                 Next::Record { offset, data } => (offset, data),
                 Next::Stop(stop) => {
-                    decoded.extend(cursor.stopped(stop).map(Err));
+                    *pending = cursor.stopped(stop).map(Pending::Error);
                     continue;
                 }
             };
             if let Some(scalar) = shortcut::plain_scalar(data)
                 && let Some(tag) = tags.known(scalar.tag)
             {
+                let purges = cursor.purges.as_ref();
                 match tag {
-                    Some(tag) if !cursor.purges.disown(offset, scalar.step) => {
+                    Some(tag)
+                        if !purges.is_some_and(|p| p.hide(offset, scalar.tag, scalar.step)) =>
+                    {
                         return Some(make(tag, scalar));
                     }
                     _ => continue,
                 }
             }
-            decode(data, tags, decoded);
-            settle(decoded, &source.path, offset, &mut cursor.purges);
+            if let Some(None) = shortcut::only_tag(data).and_then(|tag| tags.known(tag)) {
+                continue;
+            }
+            *pending = Some(match Record::parse(data, &mut cursor.loaders) {
+                Ok(record) => Pending::Record { record, offset },
+                Err(error) => Pending::Error(error.at_path(&source.path).at_offset(offset)),
+            });
         }
         None
     }
 
-    /// Follows a `next_plain` that gave `None`, and reads on if damage was all that it found.
+    /// Follows a `next_plain` that gave `None`, and reads on until there is something to return.
     #[inline(never)]
     pub(super) fn next_decoded(&mut self) -> Option<Result<Event>> {
-        loop {
-            match (self.decoded.pop_front()?, &mut self.on_damage) {
-                (Err(error), Some(report)) if error.kind() != ErrorKind::Io => report(error),
-                (item, _) => return Some(item),
+        while self.pending.is_some() {
+            match (self.next_pending(), &mut self.on_damage) {
+                (Some(Err(error)), Some(report)) if error.kind() != ErrorKind::Io => report(error),
+                (Some(item), _) => return Some(item),
+                (None, _) => {}
             }
             if let Some(event) = self.next_plain(Event::plain) {
                 return Some(Ok(event));
             }
         }
+        None
     }
-}
 
-/// Drops what is purged from one record's events, and says where its errors are.
-fn settle(decoded: &mut VecDeque<Result<Event>>, path: &Path, offset: u64, purges: &mut Purges) {
-    decoded.retain(|item| !item.as_ref().is_ok_and(|event| purges.hide(offset, event)));
-    for error in decoded.iter_mut().filter_map(|item| item.as_mut().err()) {
-        *error = error.clone().at_path(path).at_offset(offset);
+    /// Takes one item from `pending`. It is `None` if the item is purged, or none was left.
+    fn next_pending(&mut self) -> Option<Result<Event>> {
+        let (mut record, offset) = match self.pending.take()? {
+            Pending::Error(error) => return Some(Err(error)),
+            Pending::Record { record, offset } => (record, offset),
+        };
+        let item = record.next(&mut self.tags)?;
+        self.pending = Some(Pending::Record { record, offset });
+        let Cursor { purges, source, .. } = &self.cursor;
+        match item {
+            Ok(event) if purges.as_ref().is_some_and(|p| p.hide_event(offset, &event)) => None,
+            Ok(event) => Some(Ok(event)),
+            Err(error) => Some(Err(error.at_path(&source.as_ref()?.path).at_offset(offset))),
+        }
     }
 }
 
@@ -212,6 +230,6 @@ impl Iterator for Events {
 
 impl fmt::Debug for Events {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Events").field("run", &self.cursor.run).finish_non_exhaustive()
+        f.debug_struct("Events").field("run", &self.cursor.directory.path).finish_non_exhaustive()
     }
 }

@@ -1,8 +1,17 @@
-//! What counts as an event file.
+//! Which files make up a run.
 
+use std::ffi::OsString;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::store::Listed;
+use crate::record::header;
+use crate::store::{Listed, Store};
+use crate::tensorboard::EVENT_FILE_MARK;
+use crate::{Error, Result};
+
+/// What Unity, DVC and Windows add to a file's name to keep notes about it.
+const NOTE_SUFFIXES: [&str; 3] = [".meta", ".dvc", "Zone.Identifier"];
 
 /// One of a run's files, as it was when listed.
 ///
@@ -32,7 +41,100 @@ impl EventFile {
     }
 }
 
-/// TensorBoard's rule: the word can be anywhere in the name.
 pub(super) fn is_event_file(entry: &Listed) -> bool {
-    entry.len.is_some() && entry.name.to_string_lossy().contains("tfevents")
+    entry.len.is_some() && entry.name.to_string_lossy().contains(EVENT_FILE_MARK)
+}
+
+/// Where a run's event files are.
+#[derive(Clone)]
+pub(super) struct Directory {
+    pub(super) store: Arc<dyn Store>,
+    pub(super) path: PathBuf,
+    /// Set if the user named one file, and so wants none of the others.
+    only: Option<OsString>,
+}
+
+/// What is at a path that the user gave.
+pub(super) enum Opened {
+    Directory(Vec<Listed>),
+    File(Directory),
+}
+
+impl Directory {
+    pub(super) fn new(store: Arc<dyn Store>, path: &Path) -> Self {
+        Self { store, path: path.to_owned(), only: None }
+    }
+
+    pub(super) fn list(&self) -> Result<Vec<Listed>> {
+        self.store.list(&self.path).map_err(|error| Error::io("list", &self.path, error))
+    }
+
+    /// Lists the path, unless it proves to be that of an event file.
+    pub(super) fn open(&self) -> Result<Opened> {
+        let listed = self.list();
+        // A bucket lists an object as an empty directory.
+        if !listed.as_ref().is_ok_and(|listed| !listed.is_empty())
+            && let Some(file) = self.as_one_file()
+        {
+            return Ok(Opened::File(file));
+        }
+        listed.map(Opened::Directory)
+    }
+
+    fn as_one_file(&self) -> Option<Self> {
+        let name = self.path.file_name()?;
+        let parent = self.path.parent().filter(|parent| *parent != Path::new(""));
+        let path = parent.unwrap_or(Path::new(".")).to_owned();
+        let file = Self { store: self.store.clone(), path, only: Some(name.to_owned()) };
+        let is_log = name.to_string_lossy().contains(EVENT_FILE_MARK)
+            || self.starts_like_a_log(&self.path).unwrap_or(false);
+        (is_log && !file.files().ok()?.is_empty()).then_some(file)
+    }
+
+    /// The event files, in the order that TensorBoard reads them.
+    pub(super) fn files(&self) -> Result<Vec<EventFile>> {
+        let mut listed = self.list()?;
+        match &self.only {
+            Some(name) => listed.retain(|entry| entry.name == *name && entry.len.is_some()),
+            None => listed.retain(is_event_file),
+        }
+        listed.sort_by(|a, b| a.name.cmp(&b.name));
+        let logs = listed.iter().filter(|entry| !self.is_note(entry, &listed));
+        let files = logs.map(|entry| EventFile {
+            path: self.path.join(&entry.name),
+            size: entry.len.unwrap_or_default(),
+        });
+        Ok(files.collect())
+    }
+
+    /// Whether another program keeps this file beside a log, as macOS does with `._NAME`.
+    ///
+    /// TensorBoard reads such a file whatever it is called, so its content has the last word.
+    fn is_note(&self, entry: &Listed, sorted: &[Listed]) -> bool {
+        let name = entry.name.to_string_lossy();
+        let extends_another = name.rsplit_once('.').is_some_and(|(stem, extension)| {
+            extension.starts_with(char::is_alphabetic)
+                && sorted
+                    .binary_search_by(|other| other.name.as_os_str().cmp(stem.as_ref()))
+                    .is_ok()
+        });
+        let is_named_so = extends_another
+            || name.starts_with('.')
+            || NOTE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
+        // A file that cannot be read counts as a log, so that the stream reports the error.
+        is_named_so && !self.starts_like_a_log(&self.path.join(&entry.name)).unwrap_or(true)
+    }
+
+    /// Whether a file starts with a record's header, or with the zeros that a crash can leave.
+    fn starts_like_a_log(&self, file: &Path) -> io::Result<bool> {
+        let mut start = Vec::new();
+        self.store.read(file, 0)?.take(header(0).len() as u64).read_to_end(&mut start)?;
+        let is_header = |length| *start == header(u64::from_le_bytes(length));
+        Ok(start.first_chunk().copied().is_some_and(is_header)
+            || start.iter().all(|byte| *byte == 0))
+    }
+
+    pub(super) fn read(&self, file: &Path, offset: u64) -> Result<Box<dyn Read + Send>> {
+        self.store.read(file, offset).map_err(|error| Error::io("open", file, error))
+    }
 }

@@ -1,6 +1,7 @@
 //! Keeps up with a run that is still being written.
 
-use super::{Event, Events};
+use super::event::Event;
+use super::events::Events;
 use crate::Result;
 
 /// Reads what has been added to a run, across new files, from [`Events::follow`].
@@ -23,7 +24,17 @@ use crate::Result;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
-pub struct Follower(pub(super) Events);
+pub struct Follower(Events);
+
+impl Events {
+    /// Keeps the stream's place at the end of the run, so that it can be polled for more.
+    ///
+    /// [`Follower`] has an example.
+    pub fn follow(mut self) -> Follower {
+        self.cursor.follow();
+        Follower(self)
+    }
+}
 
 impl Follower {
     /// The events that have not been handed out yet. It never waits for more.
@@ -31,7 +42,7 @@ impl Follower {
     /// Each call lists the directory, and opens only the files that have changed. After an
     /// [`Io`](crate::ErrorKind::Io) error, the next call tries again from the same record.
     pub fn poll(&mut self) -> impl Iterator<Item = Result<Event>> + '_ {
-        self.0.look_again();
+        self.0.cursor.look_again();
         &mut self.0
     }
 }

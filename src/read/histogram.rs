@@ -1,7 +1,6 @@
 //! Histograms, from either of their encodings.
 
-use super::Tensor;
-use super::decode::Malformed;
+use super::tensor::{Malformed, Tensor};
 use crate::proto::HistogramProto;
 
 /// Counts of values in buckets, from the lowest to the highest.
@@ -76,7 +75,9 @@ impl Histogram {
     }
 
     pub(super) fn from_rows(tensor: &Tensor) -> Option<Self> {
-        let [_, 3] = tensor.shape() else { return None };
+        /// Making more buckets than this out of a few bytes would slow every reader down.
+        const MAX_PADDING: usize = 4096;
+        let ([_, 3], ..=MAX_PADDING) = (tensor.shape(), tensor.padding()) else { return None };
         let numbers = tensor.to_f64()?;
         let rows = numbers.as_chunks().0.iter();
         let buckets = rows.map(|&[left, right, count]| Bucket { left, right, count }).collect();

@@ -1,14 +1,13 @@
 //! Finds the runs below a directory.
 
-use std::ffi::OsString;
-use std::io;
+use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use super::Run;
-use super::file::is_event_file;
+use super::file::{Directory, Opened, is_event_file};
+use super::run::Run;
 use crate::error::ensure;
-use crate::store::{self, Listed, Store};
+use crate::store::{self, Listed};
 use crate::{Error, Result};
 
 const MAX_DEPTH: usize = 100;
@@ -36,15 +35,22 @@ pub struct LogDir {
 impl LogDir {
     /// Lists `path` and the directories below it. Links are followed, but not round a loop.
     ///
+    /// If `path` is an event file, the only run is that file.
+    ///
     /// # Errors
     ///
     /// If `path` cannot be listed, or holds more than a million directories or 100 levels of them.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
+        let root = Directory::new(store::open(path)?, path);
         let found = Self { runs: Vec::new(), unreadable: Vec::new() };
-        let mut walk = Walk { store: store::open(path)?, ancestors: Vec::new(), visited: 0, found };
-        let listing = walk.list(path)?;
-        walk.visit(path, ".", listing).map_err(|error| error.at_path(path))?;
+        let mut walk = Walk { ancestors: Vec::new(), visited: 0, found };
+        match root.open()? {
+            Opened::File(file) => walk.found.runs.push(Run::new(file, ".")),
+            Opened::Directory(listed) => {
+                walk.visit(root, ".", Listing::of(listed)).map_err(|error| error.at_path(path))?;
+            }
+        }
         walk.found.runs.sort_by(|a, b| a.name().cmp(b.name()));
         Ok(walk.found)
     }
@@ -66,7 +72,6 @@ impl LogDir {
 }
 
 struct Walk {
-    store: Arc<dyn Store>,
     /// The directories above the one being visited, each with its subdirectories.
     ancestors: Vec<(PathBuf, Vec<OsString>)>,
     visited: usize,
@@ -78,31 +83,32 @@ struct Listing {
     subdirectories: Vec<OsString>,
 }
 
-impl Walk {
-    fn list(&self, dir: &Path) -> Result<Listing> {
-        let listed = self.store.list(dir).map_err(|error| Error::io("list", dir, error))?;
+impl Listing {
+    fn of(listed: Vec<Listed>) -> Self {
         let is_run = listed.iter().any(is_event_file);
         let directories = listed.into_iter().filter(|entry| entry.len.is_none());
         let mut subdirectories: Vec<_> = directories.map(|Listed { name, .. }| name).collect();
         subdirectories.sort();
-        Ok(Listing { is_run, subdirectories })
+        Self { is_run, subdirectories }
     }
+}
 
-    fn visit(&mut self, dir: &Path, name: &str, listing: Listing) -> Result<()> {
+impl Walk {
+    fn visit(&mut self, dir: Directory, name: &str, listing: Listing) -> Result<()> {
         self.visited += 1;
         ensure!(self.visited <= MAX_DIRECTORIES, "holds over {MAX_DIRECTORIES} directories");
         ensure!(self.ancestors.len() <= MAX_DEPTH, "holds directories over {MAX_DEPTH} deep");
         if listing.is_run {
-            self.found.runs.push(Run::new(self.store.clone(), dir, name));
+            self.found.runs.push(Run::new(dir.clone(), name));
         }
         let prefix = if self.ancestors.is_empty() { String::new() } else { format!("{name}/") };
-        self.ancestors.push((dir.to_owned(), listing.subdirectories.clone()));
-        for child in listing.subdirectories {
-            let path = dir.join(&child);
-            match self.list(&path) {
-                Ok(listing) if self.closes_a_loop(&path, &listing) => {}
+        self.ancestors.push((dir.path.clone(), listing.subdirectories.clone()));
+        for child_name in listing.subdirectories {
+            let child = Directory::new(dir.store.clone(), &dir.path.join(&child_name));
+            match child.list().map(Listing::of) {
+                Ok(listing) if self.closes_a_loop(&child.path, &listing) => {}
                 Ok(listing) => {
-                    self.visit(&path, &format!("{prefix}{}", child.display()), listing)?
+                    self.visit(child, &(prefix.clone() + &text(&child_name)), listing)?
                 }
                 Err(error) => self.found.unreadable.push(error),
             }
@@ -111,18 +117,22 @@ impl Walk {
         Ok(())
     }
 
-    /// A store does not say what is a link. But a directory that looks like its ancestor is that
-    /// ancestor if the way from one to the other can be repeated, and in the end is stopped by the
-    /// system's limit on links rather than by a missing name.
+    /// Whether `dir` is one of its own ancestors. Only a local path resolves, or can be a link.
     fn closes_a_loop(&self, dir: &Path, listing: &Listing) -> bool {
+        let resolve = |path| fs::canonicalize(path).ok();
         let lookalikes = self.ancestors.iter().filter(|(_, seen)| *seen == listing.subdirectories);
-        lookalikes.filter_map(|(ancestor, _)| dir.strip_prefix(ancestor).ok()).any(|lap| {
-            let mut path = dir.to_owned();
-            let failure = (0..MAX_DEPTH).find_map(|laps| {
-                path.push(lap);
-                Some((laps, self.store.list(&path).err()?.kind()))
-            });
-            failure.is_some_and(|(laps, kind)| laps > 0 && kind != io::ErrorKind::NotFound)
-        })
+        lookalikes
+            .filter_map(|(ancestor, _)| resolve(ancestor.as_path()))
+            .any(|ancestor| Some(ancestor) == resolve(dir))
     }
+}
+
+/// Escapes the bytes that are not UTF-8, so that names that differ only in those stay apart.
+fn text(name: &OsStr) -> String {
+    let mut text = String::new();
+    for chunk in name.as_encoded_bytes().utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02X}")));
+    }
+    text
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Tensor;
+use super::tensor::Tensor;
 
 /// An image or sound file, still encoded.
 ///

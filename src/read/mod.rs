@@ -21,6 +21,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Each file imports only from files that are lower in this list:
+//
+// - `log_dir`, then `run`: finding runs.
+// - `follow` and `scalars`, then `events`: streams.
+// - `cursor`, then `purge`, `decode`, `series` and `canonical`: from records to events.
+// - `event`, then `value`, then the kinds of value, with `tensor` last.
+// - `source`, then `file`, `loaders`, `shortcut` and `tags`: files and their records.
 mod canonical;
 mod cursor;
 mod decode;
@@ -29,6 +36,7 @@ mod events;
 mod file;
 mod follow;
 mod histogram;
+mod loaders;
 mod log_dir;
 mod media;
 mod purge;

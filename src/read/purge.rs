@@ -1,82 +1,143 @@
-//! Looks ahead for restarts, so that a stream can leave out what they disown.
+//! Looks ahead for restarts, so that a stream can leave out the values that they hide.
 
+use foldhash::HashMap;
 use prost::Message;
 
-use super::source::{Meter, Next, Source, Stop};
-use super::{Event, EventFile, Kind, Run, shortcut};
+use super::event::Event;
+use super::file::{Directory, EventFile};
+use super::loaders::{Loaders, Restart};
+use super::shortcut;
+use super::source::{Next, Progress, Source, Stop};
+use super::value::Kind;
 use crate::Result;
-use crate::proto::{self, event::What, session_log::SessionStatus};
+use crate::proto::{self, event::What};
 
-/// What a stream does about restarts.
-pub(super) enum Purges {
-    /// It passes them on, along with what they disown.
-    Kept,
-    Applied {
-        /// Where each restart still to come is, and its step. The nearest is last, and lowest.
-        ahead: Vec<(u64, i64)>,
-        /// Where the open file starts. Positions count bytes as if the run were one file.
-        file_start: u64,
-    },
+/// The restarts in a run. Positions count bytes as if the run were one file.
+#[derive(Default)]
+pub(super) struct Purges {
+    every_tag: Cuts,
+    by_tag: HashMap<Box<[u8]>, Cuts>,
+    /// Where the open file starts.
+    file_start: u64,
+}
+
+/// Places in a run, each with the step from which it hides the values before it.
+///
+/// Both the positions and the steps rise, so the nearest cut after a value is the one that counts.
+#[derive(Default)]
+struct Cuts(Vec<(u64, i64)>);
+
+impl Cuts {
+    fn add(&mut self, position: u64, step: i64) {
+        // Going back as far or further hides all that an earlier cut did.
+        while self.0.pop_if(|(_, earlier)| *earlier >= step).is_some() {}
+        self.0.push((position, step));
+    }
+
+    #[inline]
+    fn hide(&self, position: u64, step: i64) -> bool {
+        let nearest = self.0.partition_point(|(cut, _)| *cut < position);
+        self.0.get(nearest).is_some_and(|(_, from)| step >= *from)
+    }
 }
 
 impl Purges {
-    /// Checks every record but decodes no summary. Damage is left for the stream to report.
-    pub(super) fn find(run: &Run, files: &[EventFile], meter: &mut Meter) -> Result<Self> {
-        let mut ahead = Vec::new();
+    /// Checks every record, but decodes few. Damage is left for the stream to report.
+    pub(super) fn find(
+        directory: &Directory,
+        files: &[EventFile],
+        progress: &mut Progress,
+    ) -> Result<Self> {
+        let mut search = Search::default();
         let mut file_start = 0;
         for file in files {
-            let mut source = Source::open(run, file, 0, meter.next(file.size))?;
+            let mut source = Source::open(directory, file, 0, progress.next(file.size))?;
+            search.loaders.enter_file(&file.path, false);
             loop {
                 match source.next() {
-                    Next::Record { data, .. } if shortcut::is_summary(data) => {}
-                    Next::Record { offset, data } => {
-                        let Some(step) = restart_step(data) else { continue };
-                        // Going back as far or further disowns all that an earlier restart did.
-                        while ahead.pop_if(|(_, earlier)| *earlier >= step).is_some() {}
-                        ahead.push((file_start + offset, step));
-                    }
-                    Next::Stop(Stop::Gap(_)) => {}
+                    Next::Record { offset, data } => search.look_at(file_start + offset, data),
+                    Next::Stop(Stop::Gap(_)) => search.loaders.meet_damage(),
                     Next::Stop(Stop::End { .. }) => break,
                     Next::Stop(Stop::Failed { error, .. }) => return Err(error),
                 }
             }
             file_start += file.size;
         }
-        ahead.reverse();
-        Ok(Self::Applied { ahead, file_start: 0 })
+        Ok(search.found)
     }
 
     pub(super) fn pass_file(&mut self, size: u64) {
-        if let Self::Applied { file_start, .. } = self {
-            *file_start += size;
-        }
+        self.file_start += size;
     }
 
-    /// Whether a later restart disowns a value at `offset` in the open file.
+    /// Whether a later restart hides a value at `offset` in the open file.
     #[inline]
-    pub(super) fn disown(&mut self, offset: u64, step: i64) -> bool {
-        let Self::Applied { ahead, file_start } = self else { return false };
-        while ahead.pop_if(|(restart, _)| *restart < *file_start + offset).is_some() {}
-        ahead.last().is_some_and(|(_, from)| step >= *from)
+    pub(super) fn hide(&self, offset: u64, tag: &[u8], step: i64) -> bool {
+        let position = self.file_start + offset;
+        self.every_tag.hide(position, step)
+            || self.by_tag.get(tag).is_some_and(|cuts| cuts.hide(position, step))
     }
 
-    pub(super) fn hide(&mut self, offset: u64, event: &Event) -> bool {
-        match event.kind() {
-            Kind::Purge => !matches!(self, Self::Kept),
-            // TensorBoard keeps these as metadata, which no purge touches.
-            _ if event.plugin() == Some("hparams") => false,
-            _ => self.disown(offset, event.step()),
+    pub(super) fn hide_event(&self, offset: u64, event: &Event) -> bool {
+        event.kind() == Kind::Purge
+            || (!event.describes_the_run() && self.hide(offset, event.tag().as_bytes(), event.step))
+    }
+}
+
+#[derive(Default)]
+struct Search {
+    found: Purges,
+    loaders: Loaders,
+    has_met_values: bool,
+    /// The position and step of the latest marker, if the loaders ignore it and values precede it.
+    ignored_marker: Option<(u64, i64)>,
+}
+
+impl Search {
+    #[inline(always)]
+    fn look_at(&mut self, position: u64, record: &[u8]) {
+        match shortcut::summary_time(record) {
+            Some(wall_time) if self.ignored_marker.is_none() => {
+                self.loaders.default_accepts(wall_time);
+                self.has_met_values = true;
+            }
+            _ => self.look_closely_at(position, record),
         }
     }
-}
 
-fn restart_step(record: &[u8]) -> Option<i64> {
-    let event = proto::Event::decode(record).ok()?;
-    event.what.as_ref().is_some_and(is_restart).then_some(event.step)
-}
+    fn look_closely_at(&mut self, position: u64, record: &[u8]) {
+        if let Some(scalar) = shortcut::plain_scalar(record) {
+            return self.meet_value(scalar.tag, scalar.step, scalar.wall_time);
+        }
+        let Ok(event) = proto::Event::decode(record) else { return self.loaders.meet_damage() };
+        self.loaders.default_accepts(event.wall_time);
+        let Some(what) = &event.what else { return };
+        match (self.loaders.meet(what), what) {
+            (Some(Restart::EveryTag), _) => {
+                self.found.every_tag.add(position, event.step);
+                self.ignored_marker.take_if(|(_, step)| *step >= event.step);
+            }
+            (Some(Restart::TagsLoggedAgain), _) if self.has_met_values => {
+                self.ignored_marker = Some((position, event.step));
+            }
+            (_, What::Summary(summary)) => {
+                for value in summary.value.iter().filter(|value| value.value.is_some()) {
+                    self.meet_value(value.tag.as_bytes(), event.step, event.wall_time);
+                }
+            }
+            _ => {}
+        }
+    }
 
-/// TensorBoard's Python loader ignores a run's first `START`. Here each one counts, because one is
-/// all that PyTorch writes for `purge_step`, and one that opens a run has nothing to disown.
-pub(super) fn is_restart(what: &What) -> bool {
-    matches!(what, What::SessionLog(log) if log.status() == SessionStatus::Start)
+    /// A tag's first value after an ignored marker replaces its values from that step on.
+    fn meet_value(&mut self, tag: &[u8], step: i64, wall_time: f64) {
+        self.has_met_values = true;
+        let is_accepted = self.loaders.default_accepts(wall_time);
+        let Some((marker, from)) = self.ignored_marker.filter(|_| is_accepted) else { return };
+        let by_tag = &mut self.found.by_tag;
+        let latest_cut = by_tag.get(tag).and_then(|cuts| cuts.0.last());
+        if latest_cut.is_none_or(|(position, _)| *position != marker) {
+            by_tag.entry(tag.into()).or_default().add(marker, step.max(from));
+        }
+    }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use super::file::is_event_file;
-use super::{EventFile, Events, HParam, Kind, Scalars, Series, Value};
-use crate::store::{self, Store};
-use crate::{Error, Result};
+use super::events::Events;
+use super::file::{Directory, EventFile, Opened};
+use super::scalars::Scalars;
+use super::series::Series;
+use super::value::{HParam, Kind, Value};
+use crate::tensorboard::reserved_tag;
+use crate::{Result, store};
 
 /// One directory's event files, read in order of name as TensorBoard reads them.
 ///
@@ -29,61 +30,56 @@ use crate::{Error, Result};
 /// ```
 #[derive(Clone)]
 pub struct Run {
-    store: Arc<dyn Store>,
-    path: PathBuf,
+    directory: Directory,
     name: String,
 }
 
 impl Run {
     /// The run in the directory `path`, which need not hold an event file yet.
     ///
+    /// If `path` is an event file, the run is that file alone.
+    ///
     /// # Errors
     ///
     /// If `path` cannot be listed.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let run = Self::new(store::open(path.as_ref())?, path.as_ref(), ".");
-        run.files()?;
-        Ok(run)
+        let directory = Directory::new(store::open(path.as_ref())?, path.as_ref());
+        Ok(match directory.open()? {
+            Opened::Directory(_) => Self::new(directory, "."),
+            Opened::File(file) => Self::new(file, "."),
+        })
     }
 
-    pub(super) fn new(store: Arc<dyn Store>, path: &Path, name: &str) -> Self {
-        Self { store, path: path.to_owned(), name: name.to_owned() }
+    pub(super) fn new(directory: Directory, name: &str) -> Self {
+        Self { directory, name: name.to_owned() }
     }
 
     /// The path below the directory that was opened, joined by `/`, or `.` for that directory.
+    ///
+    /// A byte that is not UTF-8 is written as `\xFF` is.
     pub fn name(&self) -> &str {
         &self.name
     }
 
     /// The run's directory.
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.directory.path
     }
 
     /// The event files, in the order that they are read.
+    ///
+    /// Notes that other programs keep beside them, such as `._NAME` and `NAME.meta`, are left out.
     ///
     /// # Errors
     ///
     /// If the directory cannot be listed.
     pub fn files(&self) -> Result<Vec<EventFile>> {
-        let listed = self.store.list(&self.path);
-        let mut listed = listed.map_err(|error| Error::io("list", &self.path, error))?;
-        listed.retain(is_event_file);
-        listed.sort_by(|a, b| a.name.cmp(&b.name));
-        let files = listed.into_iter().map(|file| EventFile {
-            path: self.path.join(file.name),
-            size: file.len.unwrap_or_default(),
-        });
-        Ok(files.collect())
-    }
-
-    pub(super) fn read(&self, file: &Path, offset: u64) -> Result<Box<dyn Read + Send>> {
-        self.store.read(file, offset).map_err(|error| Error::io("open", file, error))
+        self.directory.files()
     }
 
     /// Streams the run's events in the order that they were logged.
     pub fn events(&self) -> Events {
-        Events::new(self.clone())
+        Events::new(self.directory.clone())
     }
 
     /// Streams one tag's scalars. [`Scalars`] has an example.
@@ -119,11 +115,7 @@ impl Run {
     pub fn last_step(&self) -> Result<Option<i64>> {
         self.events().on_damage(drop).try_fold(None, |last, event| {
             let event = event?;
-            let stepless = match event.kind() {
-                Kind::HParams | Kind::Status | Kind::Graph | Kind::Other => true,
-                Kind::Tensor => event.plugin() == Some("custom_scalars"),
-                _ => false,
-            };
+            let stepless = event.describes_the_run() || event.kind() == Kind::Other;
             Ok(if stepless { last } else { last.max(Some(event.step())) })
         })
     }
@@ -144,7 +136,7 @@ impl Run {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn hparams(&self) -> Result<BTreeMap<String, HParam>> {
-        for event in self.events().keep_purged().on_damage(drop) {
+        for event in self.events().tags([reserved_tag::HPARAMS]).keep_purged().on_damage(drop) {
             if let Value::HParams(hparams) = event?.into_value() {
                 return Ok(hparams);
             }
@@ -155,6 +147,6 @@ impl Run {
 
 impl fmt::Debug for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Run").field("name", &self.name).field("path", &self.path).finish()
+        f.debug_struct("Run").field("name", &self.name).field("path", &self.directory.path).finish()
     }
 }

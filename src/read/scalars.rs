@@ -1,7 +1,9 @@
 //! One tag's curve.
 
+use super::event::Event;
+use super::events::Events;
 use super::shortcut::PlainScalar;
-use super::{Event, Events, Value};
+use super::value::Value;
 use crate::{Error, Result};
 
 /// A stream of one tag's scalars, from [`Run::scalars`](super::Run::scalars).

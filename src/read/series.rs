@@ -1,8 +1,7 @@
 //! What a run holds under each tag.
 
-use foldhash::HashMap;
-
-use super::{Event, Kind};
+use super::event::Event;
+use super::value::Kind;
 use crate::Result;
 
 /// An outline of one tag's values. A tag that was used for two kinds of value has two.
@@ -56,13 +55,11 @@ impl Series {
 }
 
 pub(super) fn summarize(events: impl Iterator<Item = Result<Event>>) -> Result<Vec<Series>> {
-    let mut by_tag = HashMap::<String, Vec<Series>>::default();
+    let mut by_tag = Vec::<Vec<Series>>::new();
     for event in events {
         let event = event?;
-        let kinds = match by_tag.get_mut(event.tag()) {
-            Some(kinds) => kinds,
-            None => by_tag.entry(event.tag().to_owned()).or_default(),
-        };
+        by_tag.resize_with(by_tag.len().max(event.tag_number() + 1), Vec::new);
+        let kinds = &mut by_tag[event.tag_number()];
         match kinds.iter_mut().find(|series| series.kind() == event.kind()) {
             Some(series) => {
                 series.count += 1;
@@ -72,7 +69,7 @@ pub(super) fn summarize(events: impl Iterator<Item = Result<Event>>) -> Result<V
             None => kinds.push(Series { count: 1, size: event.size(), last: event }),
         }
     }
-    let mut all: Vec<_> = by_tag.into_values().flatten().collect();
+    let mut all: Vec<_> = by_tag.into_iter().flatten().collect();
     all.sort_by(|a, b| a.tag().cmp(b.tag()));
     Ok(all)
 }

@@ -31,10 +31,18 @@ pub(super) fn plain_scalar(record: &[u8]) -> Option<PlainScalar<'_>> {
     })
 }
 
-/// True only if the event can be nothing but a summary.
+/// The wall time of an event that can be nothing but a summary.
 #[inline(always)]
-pub(super) fn is_summary(record: &[u8]) -> bool {
-    time_and_step(record).is_some_and(|(_, _, rest)| only_field(SUMMARY, rest).is_some())
+pub(super) fn summary_time(record: &[u8]) -> Option<f64> {
+    let (wall_time, _, rest) = time_and_step(record)?;
+    only_field(SUMMARY, rest).map(|_| wall_time)
+}
+
+/// The tag of an event that holds one value, so that an unwanted one need not be decoded.
+pub(super) fn only_tag(record: &[u8]) -> Option<&[u8]> {
+    let value = only_field(VALUE, only_field(SUMMARY, time_and_step(record)?.2)?)?;
+    let (len, rest) = varint(value.strip_prefix(&[TAG])?)?;
+    rest.get(..len.try_into().ok()?).filter(|tag| !tag.is_empty())
 }
 
 #[inline(always)]
@@ -90,7 +98,8 @@ mod tests {
             let step = rng.i64(0..) >> rng.u32(..64);
             let tag = "é".repeat(rng.usize(1..90));
             let mut record = encode(1.0 + rng.f64(), step, &tag, f32::from_bits(rng.u32(..)));
-            assert!(plain_scalar(&record).is_some() && is_summary(&record));
+            assert!(plain_scalar(&record).is_some() && summary_time(&record).is_some());
+            assert_eq!(only_tag(&record), Some(tag.as_bytes()));
 
             let at = rng.usize(..record.len().min(30));
             match rng.u8(..5) {
@@ -101,7 +110,7 @@ mod tests {
                 _ => {}
             }
             let decoded = proto::Event::decode(record.as_slice());
-            if let (true, Ok(event)) = (is_summary(&record), &decoded) {
+            if let (Some(_), Ok(event)) = (summary_time(&record), &decoded) {
                 assert!(matches!(event.what, Some(What::Summary(_))));
             }
             let Some(scalar) = plain_scalar(&record) else { continue };

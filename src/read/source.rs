@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{EventFile, Run};
+use super::file::{Directory, EventFile};
 use crate::record::Reader;
 use crate::{Error, ErrorKind, Result};
 
@@ -30,9 +30,14 @@ pub(super) enum Stop {
 
 impl Source {
     /// Reads no further than the listed size, so that every pass sees the same bytes.
-    pub(super) fn open(run: &Run, file: &EventFile, offset: u64, meter: Meter) -> Result<Self> {
-        let bytes = run.read(&file.path, offset)?.take(file.size - offset);
-        let reader = Reader::resumed(Box::new(Metered { bytes, meter }) as _, offset);
+    pub(super) fn open(
+        directory: &Directory,
+        file: &EventFile,
+        offset: u64,
+        progress: Progress,
+    ) -> Result<Self> {
+        let bytes = directory.read(&file.path, offset)?.take(file.size - offset);
+        let reader = Reader::resumed(Box::new(Counted { bytes, progress }) as _, offset);
         Ok(Self { path: file.path.clone(), reader })
     }
 
@@ -75,18 +80,18 @@ impl Source {
 
 /// Tells a callback what share of a job's bytes has been read.
 #[derive(Clone, Default)]
-pub(super) struct Meter {
+pub(super) struct Progress {
     pub(super) report: Option<Arc<dyn Fn(f64) + Send + Sync>>,
     total: u64,
     done: u64,
 }
 
-impl Meter {
+impl Progress {
     pub(super) fn restart(&mut self, total: u64) {
         (self.total, self.done) = (total, 0);
     }
 
-    /// Splits off a meter for the next `len` bytes of the job.
+    /// Splits off the progress of the next `len` bytes of the job.
     pub(super) fn next(&mut self, len: u64) -> Self {
         let part = self.clone();
         self.done += len;
@@ -94,15 +99,15 @@ impl Meter {
     }
 }
 
-struct Metered<R> {
+struct Counted<R> {
     bytes: R,
-    meter: Meter,
+    progress: Progress,
 }
 
-impl<R: Read> Read for Metered<R> {
+impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = self.bytes.read(buffer)?;
-        let Meter { report, total, done } = &mut self.meter;
+        let Progress { report, total, done } = &mut self.progress;
         *done += len as u64;
         if let Some(report) = report.as_ref().filter(|_| len > 0) {
             report(*done as f64 / *total as f64);

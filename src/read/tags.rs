@@ -9,11 +9,18 @@ use crate::proto::SummaryMetadata;
 /// Shared by a tag's events, so that making one allocates nothing.
 pub(super) struct Tag {
     pub(super) name: String,
+    /// How many wanted tags the stream met before this one.
+    pub(super) number: usize,
     /// The latest so far. Some writers give it only with a tag's first value.
     pub(super) metadata: Option<SummaryMetadata>,
 }
 
 impl Tag {
+    fn next(name: &str, count: &mut usize) -> Arc<Self> {
+        *count += 1;
+        Arc::new(Self { name: name.to_owned(), number: *count - 1, metadata: None })
+    }
+
     pub(super) fn plugin(&self) -> Option<&str> {
         plugin(self.metadata.as_ref()?)
     }
@@ -31,6 +38,9 @@ pub(super) struct Tags {
     /// check for UTF-8.
     known: HashMap<Box<[u8]>, Option<Arc<Tag>>>,
     filters: Vec<Filter>,
+    /// The tag of restart markers, which no filter applies to.
+    marker: Option<Arc<Tag>>,
+    count: usize,
 }
 
 impl Tags {
@@ -47,21 +57,28 @@ impl Tags {
         self.known.get(name).map(Option::as_ref)
     }
 
+    pub(super) fn marker(&mut self) -> Arc<Tag> {
+        self.marker.get_or_insert_with(|| Tag::next("", &mut self.count)).clone()
+    }
+
     /// Notes a value's tag and metadata. Returns the tag if it is wanted.
     pub(super) fn see(
         &mut self,
         name: &str,
         metadata: Option<&SummaryMetadata>,
     ) -> Option<Arc<Tag>> {
-        let tag = |metadata| Arc::new(Tag { name: name.to_owned(), metadata });
         let known = self.known.entry(name.as_bytes().into()).or_insert_with(|| {
-            self.filters.iter_mut().all(|wanted| wanted(name)).then(|| tag(None))
+            self.filters
+                .iter_mut()
+                .all(|wanted| wanted(name))
+                .then(|| Tag::next(name, &mut self.count))
         });
         let known = known.as_mut()?;
         let names_plugin = metadata.and_then(plugin).is_some();
         let replaces = names_plugin || (metadata.is_some() && known.plugin().is_none());
         if replaces && metadata != known.metadata.as_ref() {
-            *known = tag(metadata.cloned());
+            let (name, metadata) = (name.to_owned(), metadata.cloned());
+            *known = Arc::new(Tag { name, number: known.number, metadata });
         }
         Some(known.clone())
     }

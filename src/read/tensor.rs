@@ -1,13 +1,13 @@
 //! Arrays of any rank, from either way of storing their elements.
 
 use std::fmt;
+use std::sync::OnceLock;
 
-use super::decode::Malformed;
 use crate::proto::{DataType, TensorProto};
+use crate::tensorboard::MAX_PADDED_ELEMENTS;
 
-/// A list of numbers may stop early, which repeats its last one. The shape is only a claim, so
-/// that is honoured up to this many elements.
-const MAX_PADDED_LEN: usize = 4096;
+/// Why a value cannot be understood.
+pub(super) type Malformed = String;
 
 /// An array of numbers or byte strings, in row-major order.
 ///
@@ -25,15 +25,20 @@ const MAX_PADDED_LEN: usize = 4096;
 /// assert_eq!(tensor.strings(), None);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Tensor(Box<Parts>);
 
-/// Boxed to keep every event small. One of `bytes` and `strings` fills the shape; the other is empty.
-#[derive(Clone, PartialEq, Eq)]
+/// Boxed to keep every event small. One of `bytes` and `strings` is empty.
+#[derive(Clone)]
 struct Parts {
     dtype: DType,
     shape: Vec<usize>,
+    /// The bytes in one number.
+    width: usize,
+    /// The numbers as they were stored. If they stop early, the last one stands for the rest.
     bytes: Vec<u8>,
+    /// The numbers of a list that stops early. They take memory only once they are asked for.
+    padded: OnceLock<Vec<u8>>,
     strings: Vec<Vec<u8>>,
 }
 
@@ -50,7 +55,7 @@ impl Tensor {
 
     /// The exact elements, packed and little-endian, unless they are strings.
     pub fn bytes(&self) -> Option<&[u8]> {
-        (self.dtype() != DType::String).then_some(&self.0.bytes)
+        (self.dtype() != DType::String).then(|| self.all_bytes())
     }
 
     /// The elements, if they are strings. They need not be UTF-8.
@@ -78,72 +83,104 @@ impl Tensor {
     }
 
     fn widen<const N: usize, T: Into<f64>>(&self, element: impl Fn([u8; N]) -> T) -> Vec<f64> {
-        self.0.bytes.as_chunks().0.iter().map(|bytes| element(*bytes).into()).collect()
+        self.all_bytes().as_chunks().0.iter().map(|bytes| element(*bytes).into()).collect()
+    }
+
+    /// How many elements were not stored, and repeat the last one that was.
+    pub(super) fn padding(&self) -> usize {
+        let Parts { shape, width, bytes, strings, .. } = &*self.0;
+        shape.iter().product::<usize>() - bytes.len() / width - strings.len()
+    }
+
+    fn all_bytes(&self) -> &[u8] {
+        let (Parts { width, bytes, padded, .. }, missing) = (&*self.0, self.padding());
+        if missing == 0 {
+            return bytes;
+        }
+        padded.get_or_init(|| [&bytes[..], &bytes[bytes.len() - width..].repeat(missing)].concat())
     }
 
     /// `None` if the type of the elements is not a `DType`.
     pub(super) fn from_proto(stored: &TensorProto) -> Result<Option<Self>, Malformed> {
-        let Some((dtype, width, listed)) = listed_elements(stored) else { return Ok(None) };
-        let (shape, len) = shape_and_len(stored).ok_or("a tensor has an impossible shape")?;
-        let (mut bytes, mut strings) = (listed, Vec::new());
-        let fills_shape = if dtype == DType::String {
-            strings.clone_from(&stored.string_val);
-            strings.len() == len
-        } else {
-            if !stored.tensor_content.is_empty() {
-                bytes.clone_from(&stored.tensor_content);
-            } else if bytes.len() >= width && len <= MAX_PADDED_LEN {
-                while bytes.len() < len * width {
-                    bytes.extend_from_within(bytes.len() - width..);
-                }
-            }
-            len.checked_mul(width) == Some(bytes.len())
+        let Some((dtype, listed)) = listed_elements(stored) else { return Ok(None) };
+        let (shape, len) = stored.shape_and_len().ok_or("a tensor has an impossible shape")?;
+        let (width, is_packed) = (stored.dtype().width(), !stored.tensor_content.is_empty());
+        let (bytes, strings) = match width {
+            None => (Vec::new(), stored.string_val.clone()),
+            Some(_) if is_packed => (stored.tensor_content.clone(), Vec::new()),
+            Some(_) => (listed, Vec::new()),
         };
-        if !fills_shape {
-            let found = strings.len() + bytes.len() / width;
+        let width = width.unwrap_or(1);
+        let found = strings.len() + bytes.len() / width;
+        let is_padded =
+            !is_packed && !bytes.is_empty() && found < len && len <= MAX_PADDED_ELEMENTS;
+        if bytes.len() % width != 0 || (found != len && !is_padded) {
             return Err(format!("a tensor has {found} elements where its shape needs {len}"));
         }
-        Ok(Some(Self(Box::new(Parts { dtype, shape, bytes, strings }))))
+        let padded = OnceLock::new();
+        Ok(Some(Self(Box::new(Parts { dtype, shape, width, bytes, padded, strings }))))
     }
 }
 
-fn shape_and_len(stored: &TensorProto) -> Option<(Vec<usize>, usize)> {
-    let dims = stored.tensor_shape.iter().flat_map(|shape| &shape.dim);
-    let shape: Vec<usize> = dims.map(|dim| dim.size.try_into().ok()).collect::<Option<_>>()?;
-    let len = shape.iter().try_fold(1usize, |len, size| len.checked_mul(*size))?;
-    Some((shape, len))
+impl PartialEq for Tensor {
+    fn eq(&self, other: &Self) -> bool {
+        (self.dtype(), self.shape()) == (other.dtype(), other.shape())
+            && (self.bytes(), self.strings()) == (other.bytes(), other.strings())
+    }
 }
 
-/// The type, the bytes in one element, and the numbers in the list for that type, packed.
-fn listed_elements(stored: &TensorProto) -> Option<(DType, usize, Vec<u8>)> {
+impl Eq for Tensor {}
+
+/// The type, and the numbers in the list for that type, packed.
+fn listed_elements(stored: &TensorProto) -> Option<(DType, Vec<u8>)> {
     fn pack<T: Copy, const N: usize>(list: &[T], bytes: impl Fn(T) -> [u8; N]) -> Vec<u8> {
         list.iter().flat_map(|number| bytes(*number)).collect()
     }
     let low_8 = |number: i32| [number as u8];
     let low_16 = |number: i32| (number as u16).to_le_bytes();
+    // PyTorch widens a half to an `f32`, and stores the bits of that. Apart from zero, which reads
+    // the same either way, those never fit in 16 bits.
+    let half = |narrow: fn(u32) -> u16| {
+        pack(&stored.half_val, |bits| match bits {
+            -0x8000..=0xffff => low_16(bits),
+            _ => narrow(bits as u32).to_le_bytes(),
+        })
+    };
     Some(match stored.dtype() {
-        DataType::DtHalf => (DType::F16, 2, pack(&stored.half_val, low_16)),
-        DataType::DtBfloat16 => (DType::BF16, 2, pack(&stored.half_val, low_16)),
-        DataType::DtFloat => (DType::F32, 4, pack(&stored.float_val, f32::to_le_bytes)),
-        DataType::DtDouble => (DType::F64, 8, pack(&stored.double_val, f64::to_le_bytes)),
-        DataType::DtInt8 => (DType::I8, 1, pack(&stored.int_val, low_8)),
-        DataType::DtInt16 => (DType::I16, 2, pack(&stored.int_val, low_16)),
-        DataType::DtInt32 => (DType::I32, 4, pack(&stored.int_val, i32::to_le_bytes)),
-        DataType::DtInt64 => (DType::I64, 8, pack(&stored.int64_val, i64::to_le_bytes)),
-        DataType::DtUint8 => (DType::U8, 1, pack(&stored.int_val, low_8)),
-        DataType::DtUint16 => (DType::U16, 2, pack(&stored.int_val, low_16)),
-        DataType::DtUint32 => (DType::U32, 4, pack(&stored.uint32_val, u32::to_le_bytes)),
-        DataType::DtUint64 => (DType::U64, 8, pack(&stored.uint64_val, u64::to_le_bytes)),
-        DataType::DtBool => (DType::Bool, 1, pack(&stored.bool_val, |flag| [u8::from(flag)])),
-        DataType::DtComplex64 => {
-            (DType::Complex64, 8, pack(&stored.scomplex_val, f32::to_le_bytes))
+        DataType::DtHalf => (DType::F16, half(f32_bits_to_f16)),
+        DataType::DtBfloat16 => (DType::BF16, half(|bits| (bits >> 16) as u16)),
+        DataType::DtFloat => (DType::F32, pack(&stored.float_val, f32::to_le_bytes)),
+        DataType::DtDouble => (DType::F64, pack(&stored.double_val, f64::to_le_bytes)),
+        DataType::DtInt8 => (DType::I8, pack(&stored.int_val, low_8)),
+        DataType::DtInt16 => (DType::I16, pack(&stored.int_val, low_16)),
+        DataType::DtInt32 => (DType::I32, pack(&stored.int_val, i32::to_le_bytes)),
+        DataType::DtInt64 => (DType::I64, pack(&stored.int64_val, i64::to_le_bytes)),
+        // PyTorch lists bytes in this field.
+        DataType::DtUint8 if stored.int_val.is_empty() => {
+            (DType::U8, pack(&stored.uint32_val, |number| [number as u8]))
         }
-        DataType::DtComplex128 => {
-            (DType::Complex128, 16, pack(&stored.dcomplex_val, f64::to_le_bytes))
-        }
-        DataType::DtString => (DType::String, 1, Vec::new()),
+        DataType::DtUint8 => (DType::U8, pack(&stored.int_val, low_8)),
+        DataType::DtUint16 => (DType::U16, pack(&stored.int_val, low_16)),
+        DataType::DtUint32 => (DType::U32, pack(&stored.uint32_val, u32::to_le_bytes)),
+        DataType::DtUint64 => (DType::U64, pack(&stored.uint64_val, u64::to_le_bytes)),
+        DataType::DtBool => (DType::Bool, pack(&stored.bool_val, |flag| [u8::from(flag)])),
+        DataType::DtComplex64 => (DType::Complex64, pack(&stored.scomplex_val, f32::to_le_bytes)),
+        DataType::DtComplex128 => (DType::Complex128, pack(&stored.dcomplex_val, f64::to_le_bytes)),
+        DataType::DtString => (DType::String, Vec::new()),
         DataType::DtInvalid => return None,
     })
+}
+
+/// Exact for an `f32` that was widened from an `f16`.
+fn f32_bits_to_f16(bits: u32) -> u16 {
+    let magnitude = f32::from_bits(bits).abs();
+    let rest = match (bits >> 23) & 0xff {
+        _ if magnitude.is_nan() => 0x7e00,
+        0..=112 => (magnitude * (1 << 24) as f32) as u32,
+        exponent @ 113..=142 => (exponent - 112) << 10 | (bits >> 13) & 0x3ff,
+        _ => 0x7c00,
+    };
+    ((bits >> 16) & 0x8000 | rest) as u16
 }
 
 /// Written out because the `half` crate is optional.

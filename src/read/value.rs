@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::canonical::Canonical;
-use super::{Histogram, Media, Tensor, Text};
+use super::histogram::Histogram;
+use super::media::Media;
+use super::tensor::Tensor;
+use super::text::Text;
 
 /// What an [`Event`](super::Event) holds, in one form for every writer's encoding.
 ///
@@ -39,8 +41,9 @@ pub enum Value {
     Status(Status),
     /// A serialized `GraphDef` message.
     Graph(Vec<u8>),
-    /// The run restarted here, and disowns what it had logged at this event's step or later.
+    /// The run restarted here, from this event's step.
     ///
+    /// [`purges_every_tag`](super::Event::purges_every_tag) says which earlier values that hides.
     /// Only streams that [keep purged values](super::Events::keep_purged) have these.
     Purge,
     /// Something that this crate does not interpret. [`encode`](super::Event::encode) has its bytes.
@@ -49,6 +52,7 @@ pub enum Value {
 
 impl Value {
     /// The sort of value.
+    #[inline]
     pub fn kind(&self) -> Kind {
         match self {
             Self::Scalar(_) => Kind::Scalar,
@@ -66,6 +70,7 @@ impl Value {
     }
 
     /// The number, if this is a scalar.
+    #[inline]
     pub fn as_scalar(&self) -> Option<f64> {
         match self {
             Self::Scalar(number) => Some(*number),
@@ -73,14 +78,6 @@ impl Value {
         }
     }
 }
-
-impl PartialEq for Value {
-    fn eq(&self, other: &Self) -> bool {
-        Canonical::of_value(self) == Canonical::of_value(other)
-    }
-}
-
-impl Eq for Value {}
 
 /// The sort of a [`Value`]. It displays as its name in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

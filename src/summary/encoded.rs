@@ -7,6 +7,7 @@ use crate::draft::{Content, Draft, check_event_bytes};
 use crate::error::{Quoted, ensure};
 use crate::proto::summary::{Value, value};
 use crate::proto::{self, DataClass, DataType, Event, TensorProto, event::What};
+use crate::tensorboard::{FILE_VERSION, MAX_PADDED_ELEMENTS, plugin};
 use crate::{Error, Result};
 
 pub(crate) fn draft(bytes: &[u8]) -> Result<Draft> {
@@ -23,8 +24,8 @@ pub(crate) fn draft(bytes: &[u8]) -> Result<Draft> {
         // Any other version would change how TensorBoard treats the steps of the whole run.
         Some(What::FileVersion(version)) => {
             ensure!(
-                version == "brain.Event:2",
-                "the file version is {}; expected \"brain.Event:2\"",
+                version == FILE_VERSION,
+                "the file version is {}; expected {FILE_VERSION:?}",
                 Quoted(version)
             );
         }
@@ -49,7 +50,7 @@ pub(super) fn check_value(value: &Value) -> Result<()> {
     }
     match &value.value {
         // PyTorch writes hparams this way, and TensorBoard makes up the value.
-        None if plugin == "hparams" && class == DataClass::Unknown => {}
+        None if plugin == plugin::HPARAMS && class == DataClass::Unknown => {}
         None | Some(value::Value::ObsoleteOldStyleHistogram(_)) => {
             return Err(Error::invalid("there is no value"));
         }
@@ -70,12 +71,14 @@ pub(super) fn check_value(value: &Value) -> Result<()> {
 
 fn check_content(plugin: &str, content: &[u8]) -> Result<()> {
     let decoded = match plugin {
-        "audio" => proto::AudioPluginData::decode(content).map(drop),
-        "hparams" => proto::HParamsPluginData::decode(content).map(drop),
-        "mesh" => proto::MeshPluginData::decode(content).map(drop),
-        "pr_curves" => proto::PrCurvePluginData::decode(content).map(drop),
+        plugin::AUDIO => proto::AudioPluginData::decode(content).map(drop),
+        plugin::HPARAMS => proto::HParamsPluginData::decode(content).map(drop),
+        plugin::MESH => proto::MeshPluginData::decode(content).map(drop),
+        plugin::PR_CURVES => proto::PrCurvePluginData::decode(content).map(drop),
         // Their metadata is a version number, which any message's decoder skips or rejects.
-        "scalars" | "histograms" | "images" | "text" => <()>::decode(content),
+        plugin::SCALARS | plugin::HISTOGRAMS | plugin::IMAGES | plugin::TEXT => {
+            <()>::decode(content)
+        }
         _ => Ok(()),
     };
     decoded.map_err(|error| {
@@ -86,22 +89,18 @@ fn check_content(plugin: &str, content: &[u8]) -> Result<()> {
 /// Checks that the elements fill the shape, and returns the shape.
 fn check_tensor(tensor: &TensorProto) -> Result<Vec<usize>> {
     use DataType::*;
-    let dims = tensor.tensor_shape.iter().flat_map(|shape| &shape.dim);
-    let shape: Vec<usize> = dims.map(|dim| dim.size.try_into().unwrap_or(usize::MAX)).collect();
-    let (width, listed) = match tensor.dtype() {
-        DtFloat => (4, tensor.float_val.len()),
-        DtDouble => (8, tensor.double_val.len()),
-        DtInt8 | DtUint8 => (1, tensor.int_val.len()),
-        DtInt16 | DtUint16 => (2, tensor.int_val.len()),
-        DtInt32 => (4, tensor.int_val.len()),
-        DtInt64 => (8, tensor.int64_val.len()),
-        DtUint32 => (4, tensor.uint32_val.len()),
-        DtUint64 => (8, tensor.uint64_val.len()),
-        DtHalf | DtBfloat16 => (2, tensor.half_val.len()),
-        DtComplex64 => (8, tensor.scomplex_val.len() / 2),
-        DtComplex128 => (16, tensor.dcomplex_val.len() / 2),
-        DtBool => (1, tensor.bool_val.len()),
-        DtString => (0, tensor.string_val.len()),
+    let listed = match tensor.dtype() {
+        DtFloat => tensor.float_val.len(),
+        DtDouble => tensor.double_val.len(),
+        DtInt8 | DtUint8 | DtInt16 | DtUint16 | DtInt32 => tensor.int_val.len(),
+        DtInt64 => tensor.int64_val.len(),
+        DtUint32 => tensor.uint32_val.len(),
+        DtUint64 => tensor.uint64_val.len(),
+        DtHalf | DtBfloat16 => tensor.half_val.len(),
+        DtComplex64 => tensor.scomplex_val.len() / 2,
+        DtComplex128 => tensor.dcomplex_val.len() / 2,
+        DtBool => tensor.bool_val.len(),
+        DtString => tensor.string_val.len(),
         DtInvalid => {
             return Err(Error::invalid(format_args!(
                 "the tensor's type {} is not supported",
@@ -113,15 +112,24 @@ fn check_tensor(tensor: &TensorProto) -> Result<Vec<usize>> {
         tensor.resource_handle_val.is_empty() && tensor.variant_val.is_empty(),
         "the tensor holds TensorFlow's run-time objects"
     );
+    ensure!(
+        tensor.scomplex_val.len().is_multiple_of(2) && tensor.dcomplex_val.len().is_multiple_of(2),
+        "the tensor holds half of a complex number"
+    );
+    let impossible = || Error::invalid("the tensor's shape is negative or too large");
+    let (shape, _) = tensor.shape_and_len().ok_or_else(impossible)?;
+    let width = tensor.dtype().width().unwrap_or(0);
     let (size, packed) = (shape::size(&shape)?, tensor.tensor_content.len());
     if packed > 0 {
         ensure!(
             size.checked_mul(width) == Some(packed),
             "{packed} bytes do not fill the tensor's shape {shape:?}"
         );
-    } else if listed == 1 && width > 0 {
-        // One value stands for all, and a reader expands it.
-        check_event_bytes(size.saturating_mul(width))?;
+    } else if listed == 1 && width > 0 && size > 1 {
+        ensure!(
+            size <= MAX_PADDED_ELEMENTS,
+            "one value stands for {size} elements; expected at most {MAX_PADDED_ELEMENTS}"
+        );
     } else {
         shape::check_len(listed, &shape)?;
     }
@@ -135,32 +143,32 @@ fn check_use(tensor: &TensorProto, shape: &[usize], plugin: &str, class: DataCla
         (dtype == DataType::DtString, matches!(dtype, DataType::DtFloat | DataType::DtDouble));
     let strings = || tensor.string_val.iter().map(Vec::as_slice);
     let (fits, expected) = match (plugin, class) {
-        ("scalars", _) | (_, DataClass::Scalar) => {
+        (plugin::SCALARS, _) | (_, DataClass::Scalar) => {
             (dtype == DataType::DtFloat && shape.is_empty(), "one f32 of rank 0")
         }
-        ("histograms", _) => {
+        (plugin::HISTOGRAMS, _) => {
             (is_float && matches!(shape, [_, 3]), "floats of the shape [buckets, 3]")
         }
-        ("pr_curves", _) => {
+        (plugin::PR_CURVES, _) => {
             (is_float && matches!(shape, [6, (2..)]), "floats of the shape [6, thresholds]")
         }
-        ("mesh", _) => {
+        (plugin::MESH, _) => {
             (!is_string && matches!(shape, [_, _, 3]), "numbers of the shape [batch, points, 3]")
         }
-        ("text", _) => {
+        (plugin::TEXT, _) => {
             (is_string && strings().all(|text| str::from_utf8(text).is_ok()), "UTF-8 strings")
         }
-        ("images", _) => {
+        (plugin::IMAGES, _) => {
             (is_string && matches!(shape, [(2..)]), "strings: a width, a height, then files")
         }
-        ("custom_scalars", _) => (
+        (plugin::CUSTOM_SCALARS, _) => (
             is_string
                 && shape.is_empty()
                 && strings().all(|bytes| proto::Layout::decode(bytes).is_ok()),
             "one encoded Layout",
         ),
         (_, DataClass::BlobSequence) => (is_string && shape.len() == 1, "strings of rank 1"),
-        ("audio", _) => {
+        (plugin::AUDIO, _) => {
             (is_string && matches!(shape, [_] | [_, 2]), "strings, one file for each clip")
         }
         _ => return Ok(()),

@@ -47,7 +47,7 @@ fn following_redraws_for_new_files_restarts_and_runs() {
     wait_for("waiting for a scalar");
     append(dir.path().join("a"), 1, &[curve("x", 0..9)]);
     wait_for("a: 8.0 at step 8, 9 points");
-    append(dir.path().join("a"), 2, &[restart(5)]);
+    append(dir.path().join("a"), 2, &[purge(5)]);
     wait_for("a: 4.0 at step 4, 5 points");
     child.kill().unwrap();
     child.wait().unwrap();

@@ -104,3 +104,66 @@ fn tags_are_summed_up_by_name_and_kind() {
     );
     assert_eq!(run.scalars("b").count(), 3);
 }
+
+#[test]
+fn tensors_are_read_as_pytorch_lists_them() {
+    const HALF: u64 = 19;
+    const BFLOAT16: u64 = 14;
+    const UINT8: u64 = 4;
+    let numbers = |stored| match only_value(value("t").bytes(8, stored)) {
+        Value::Tensor(tensor) => tensor.to_f64().unwrap(),
+        other => panic!("{other:?}"),
+    };
+    let halves = [1.0, 2.5, -3.0, 0.0, 2f32.powi(-24), -(2f32.powi(-14)), 49152.0, f32::INFINITY];
+    for dtype in [HALF, BFLOAT16] {
+        let listed = |stored: Message, half: &f32| stored.int(13, half.to_bits() as i32 as u64);
+        assert_eq!(numbers(halves.iter().fold(tensor(dtype, &[8]), listed)), halves.map(f64::from));
+    }
+    assert_eq!(numbers(tensor(UINT8, &[2]).int(16, 7).int(16, 255)), [7.0, 255.0]);
+}
+
+#[test]
+fn the_writer_accepts_a_padded_tensor_exactly_if_the_reader_does() {
+    for (len, is_sound) in [(5000, true), (1 << 22, true), ((1 << 22) + 1, false), (0, false)] {
+        let stored = value("t").bytes(8, tensor(FLOAT, &[len]).float(5, 2.0));
+        let encoded = event(0).bytes(5, message().bytes(1, stored));
+        let dir = tempfile::tempdir().unwrap();
+        let writer = tensorlog::SummaryWriter::new(&dir).unwrap();
+        assert_eq!(writer.add_encoded_event(&encoded.0).is_ok(), is_sound, "{len}");
+
+        let (events, _) = split(stream(&run_of(&[record(encoded)])));
+        assert_eq!(events.len(), usize::from(is_sound), "{len}");
+        for event in events {
+            let Value::Tensor(tensor) = event.value() else { panic!() };
+            assert!(tensor.bytes().unwrap() == 2f32.to_le_bytes().repeat(len as usize));
+        }
+    }
+}
+
+/// Padded in full, these would take 160 GB.
+#[test]
+fn padding_takes_no_memory_until_it_is_asked_for() {
+    let padded = value("t").bytes(8, tensor(FLOAT, &[4_000_000]).float(5, 1.0));
+    let summary = (0..10_000).fold(message(), |summary, _| summary.bytes(1, &padded));
+    assert_eq!(events(run_of(&[record(event(0).bytes(5, summary))])).len(), 10_000);
+}
+
+#[test]
+fn verbatim_text_and_tables_come_back_as_they_were_logged() {
+    let awkward = ["", "```\n````", "<br>&lt;</td>\n", "| a |"];
+    let dir = tempfile::tempdir().unwrap();
+    let writer = tensorlog::SummaryWriter::new(&dir).unwrap();
+    for (step, text) in awkward.into_iter().enumerate() {
+        writer.add_text("t", tensorlog::Text::verbatim(text), step).unwrap();
+    }
+    writer.add_text("t", tensorlog::Text::table(&[awkward, awkward]), 4).unwrap();
+    writer.add_text("t", "```\ntwo\n```\n```\nblocks\n```", 5).unwrap();
+    writer.close().unwrap();
+
+    for event in events(&dir) {
+        let Value::Text(text) = event.value() else { panic!() };
+        assert_eq!(text.as_verbatim(), awkward.get(event.step() as usize).copied());
+        let table = (event.step() == 4).then(|| vec![awkward.map(String::from).to_vec(); 2]);
+        assert_eq!(text.to_table(), table);
+    }
+}

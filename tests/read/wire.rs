@@ -1,5 +1,7 @@
 //! Event files built field by field, to stand for other writers and for broken ones.
 
+#![allow(dead_code, reason = "two test crates share this file, and each uses a part")]
+
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -109,6 +111,21 @@ pub(crate) fn hparam(name: &str, number: f64) -> Vec<u8> {
     value("_hparams_/session_start_info").plugin("hparams", content).at(0)
 }
 
+/// The record that opens a file.
+pub(crate) fn version(number: u32) -> Vec<u8> {
+    record(event(0).bytes(3, format!("brain.Event:{number}")))
+}
+
+/// How tensorlog opens a file that resumes a run.
+pub(crate) fn purge(step: i64) -> Vec<u8> {
+    [version(2), restart(step), restart(step)].concat()
+}
+
+pub(crate) fn graph(step: i64, bytes: &str) -> Vec<u8> {
+    record(event(step).bytes(4, bytes))
+}
+
+/// One marker.
 pub(crate) fn restart(step: i64) -> Vec<u8> {
     record(event(step).bytes(7, message().int(1, 1)))
 }

@@ -110,7 +110,7 @@ impl Charts {
                 let curves = self.0.entry(event.tag().to_owned()).or_default();
                 curves.entry(run.to_owned()).or_default().push(event.step(), *value);
             }
-            Value::Purge => {
+            Value::Purge if event.purges_every_tag() => {
                 let curves = self.0.values_mut().filter_map(|curves| curves.get_mut(run));
                 curves.for_each(|curve| curve.rewind(event.step()));
             }

@@ -230,7 +230,7 @@ def test_we_read_tensors_of_every_type_packed_or_listed(tmp_path: Path) -> None:
             np.testing.assert_array_equal([float(n) for n in tensor["numbers"]], expected)
 
 
-def test_the_single_marker_of_tensorboardx_purges(tmp_path: Path) -> None:
+def test_the_single_marker_of_tensorboardx_purges_the_tags_that_go_on(tmp_path: Path) -> None:
     with tensorboardX.SummaryWriter(str(tmp_path), filename_suffix=".1") as writer:
         for step in range(10):
             writer.add_scalar("a", step, step)
@@ -239,7 +239,7 @@ def test_the_single_marker_of_tensorboardx_purges(tmp_path: Path) -> None:
         writer.add_scalar("a", 50, 5)
     tags = read(tmp_path)
     assert [event["value"] for event in tags["a"]] == ["0", "1", "2", "3", "4", "50"]
-    assert [event["step"] for event in tags["b"]] == [0, 1, 2, 3, 4]
+    assert [event["step"] for event in tags["b"]] == list(range(10))
 
 
 def test_all_three_readers_agree_on_our_rotated_and_resumed_run(tmp_path: Path) -> None:
