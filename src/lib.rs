@@ -46,6 +46,7 @@
 //! |---|---|---|
 //! | Scalars | [`add_scalar`], [`add_metrics`], [`add_scalars`] | numbers |
 //! | Histograms, Distributions | [`add_histogram`] | a slice, or a [`Histogram`] |
+//! | Scalars, only for NaNs and infinities | [`watch`] | a slice |
 //! | Images | `add_image`, `add_images`, `add_video` | `Image`, `Images`, `Video` |
 //! | Audio | `add_audio` | `Audio` |
 //! | Text | [`add_text`] | a string, or a [`Text`] |
@@ -111,6 +112,7 @@
 //! [`add_metrics`]: SummaryWriter::add_metrics
 //! [`add_scalars`]: SummaryWriter::add_scalars
 //! [`add_histogram`]: SummaryWriter::add_histogram
+//! [`watch`]: SummaryWriter::watch
 //! [`add_text`]: SummaryWriter::add_text
 //! [`add_hparams`]: SummaryWriter::add_hparams
 //! [`add_status`]: SummaryWriter::add_status

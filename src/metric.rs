@@ -1,6 +1,6 @@
 //! One entry in a list of scalars.
 
-use crate::number::to_f32;
+use crate::number::to_f64;
 use crate::{Number, Tag};
 
 /// A name and a number, for [`add_metrics`](crate::SummaryWriter::add_metrics) and
@@ -11,12 +11,12 @@ use crate::{Number, Tag};
 #[derive(Clone, Debug)]
 pub struct Metric<'a> {
     pub(crate) tag: Tag<'a>,
-    pub(crate) value: f32,
+    pub(crate) value: f64,
 }
 
 impl<'a, K: Into<Tag<'a>>, V: Number> From<(K, V)> for Metric<'a> {
     fn from((tag, value): (K, V)) -> Self {
-        Self { tag: tag.into(), value: to_f32(value) }
+        Self { tag: tag.into(), value: to_f64(value) }
     }
 }
 

@@ -28,6 +28,10 @@ pub(crate) mod reserved_tag {
     pub(crate) const LAYOUT: &str = "custom_scalars__config__";
 }
 
+/// Put before a tag, this names the scalar that counts its NaNs and infinities. TensorBoard groups
+/// charts by what precedes the first slash, so it shows all of these counts together.
+pub(crate) const NON_FINITE_PREFIX: &str = "non_finite/";
+
 /// TensorBoard reads every file that has this anywhere in its name, in the order of the names.
 pub(crate) const EVENT_FILE_MARK: &str = "tfevents";
 

@@ -17,6 +17,18 @@ fn handles_and_errors_can_be_shared() {
 }
 
 #[test]
+fn watching() -> Outcome {
+    let dir = tempfile::tempdir()?;
+    let (writer, step) = (SummaryWriter::new(&dir)?, 1);
+    let activations = vec![0.5_f32; 4];
+    writer.watch("blocks.1.mlp", &activations, step)?;
+    writer.watch(format!("blocks.{}.mlp", 2), &activations[1..], step)?;
+    writer.watch("mask", &[true, false], step)?;
+    assert_eq!(writer.stats().accepted(), 0);
+    Ok(())
+}
+
+#[test]
 fn building_scalars_and_histograms() -> Outcome {
     let dir = tempfile::tempdir()?;
     assert!(SummaryWriter::builder(&dir).timestamped().build()?.is_enabled());

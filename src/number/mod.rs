@@ -1,5 +1,6 @@
 //! The types that count as numbers.
 
+mod non_finite;
 mod slice;
 
 use std::time::Duration;
@@ -37,6 +38,16 @@ pub trait Sealed: Sized {
     {
         Numbers::other(values)
     }
+
+    fn tensorlog_count_non_finite(values: &[Self]) -> usize
+    where
+        Self: Copy,
+    {
+        if !matches!(Self::CLASS, Class::F32 | Class::F64) {
+            return 0;
+        }
+        values.iter().filter(|&&value| !Self::tensorlog_f64(value).is_finite()).count()
+    }
 }
 
 /// What matters about a number's type once the type itself is erased.
@@ -69,6 +80,18 @@ pub(crate) fn to_f32<T: Number>(value: T) -> f32 {
 #[inline]
 pub(crate) fn to_f64<T: Number>(value: T) -> f64 {
     T::tensorlog_f64(value)
+}
+
+/// Whether a finite value becomes infinite when it is stored as a scalar.
+#[inline]
+pub(crate) fn overflows_f32<T: Number>(value: T) -> bool {
+    !T::CLASS.fits_f32() && to_f32(value).is_infinite() && to_f64(value).is_finite()
+}
+
+/// How many of the values are NaN or infinite.
+#[inline]
+pub(crate) fn count_non_finite<T: Number>(values: &[T]) -> usize {
+    T::tensorlog_count_non_finite(values)
 }
 
 pub(crate) fn magnitude<T: Number>(value: T) -> u128 {
@@ -106,7 +129,7 @@ impl Scalar {
 
 /// Implements the traits for a type, given its class, its conversion and any overrides.
 macro_rules! number {
-    ($type:ty, $class:ident, $to_f64:expr $(, $override:item)?) => {
+    ($type:ty, $class:ident, $to_f64:expr $(, $override:item)*) => {
         impl Number for $type {}
 
         impl Sealed for $type {
@@ -117,7 +140,7 @@ macro_rules! number {
                 $to_f64(value)
             }
 
-            $($override)?
+            $($override)*
         }
 
         impl From<$type> for Scalar {
@@ -136,11 +159,14 @@ macro_rules! number {
 
 /// For the types that summaries read in place.
 macro_rules! borrowed {
-    ($($type:ty, $class:ident;)*) => {$(
+    ($($type:ty, $class:ident $(, $count_non_finite:path)?;)*) => {$(
         number!($type, $class, f64::from,
             fn tensorlog_erase(values: &[Self]) -> Numbers<'_> {
                 Numbers::$class(values)
             }
+            $(, fn tensorlog_count_non_finite(values: &[Self]) -> usize {
+                $count_non_finite(values)
+            })?
         );
     )*};
 }
@@ -157,16 +183,19 @@ macro_rules! large_integers {
 
 #[cfg(feature = "half")]
 macro_rules! halves {
-    ($($type:ty)*) => {$(
+    ($($type:ty, $count_non_finite:path;)*) => {$(
         number!($type, F32, f64::from,
             fn tensorlog_f32s(values: &[Self], out: &mut [f32]) {
                 half::slice::HalfFloatSliceExt::convert_to_f32_slice(values, out);
+            },
+            fn tensorlog_count_non_finite(values: &[Self]) -> usize {
+                $count_non_finite(values)
             }
         );
     )*};
 }
 
-borrowed!(f32, F32; f64, F64; u8, U8;);
+borrowed!(f32, F32, non_finite::in_f32; f64, F64, non_finite::in_f64; u8, U8;);
 number!(bool, Bool, f64::from);
 number!(i8, SmallInteger, f64::from);
 number!(u16, SmallInteger, f64::from);
@@ -175,7 +204,7 @@ number!(i32, I32, f64::from);
 number!(Duration, F64, |value: Duration| value.as_secs_f64());
 large_integers!(u32 i64 u64 i128 u128 isize usize);
 #[cfg(feature = "half")]
-halves!(half::f16 half::bf16);
+halves!(half::f16, non_finite::in_f16; half::bf16, non_finite::in_bf16;);
 
 impl Number for Scalar {}
 

@@ -5,6 +5,7 @@ use std::io::Cursor;
 use hound::{SampleFormat, WavSpec, WavWriter};
 use prost::Message;
 
+use super::extent::Extent;
 use super::raster::codec_error;
 use crate::draft::{Content, Draft, check_event_bytes};
 use crate::error::ensure;
@@ -22,6 +23,7 @@ const MAX_SAMPLE_RATE: u32 = 4_000_000;
 /// A clip for [`add_audio`](crate::SummaryWriter::add_audio), stored with 16 bits a sample.
 ///
 /// Samples are `i16`, or floats from -1 to 1. Floats beyond that are clamped, and NaN is silence.
+/// A tag gets one warning if it has NaNs, or if its floats go far beyond that range.
 ///
 /// ```
 /// use tensorlog::{Audio, SummaryWriter};
@@ -87,10 +89,23 @@ impl<'a> Audio<'a> {
             bits_per_sample: 16,
             sample_format: SampleFormat::Int,
         };
-        Ok(Draft::deferred(size_of_val(&pcm[..]), move || {
-            Ok(Content::Values(vec![clip(&pcm, spec)?]))
-        }))
+        let advice = if class == Class::I16 { None } else { advice(&samples) };
+        let bytes = size_of_val(&pcm[..]);
+        let finish = move || Ok(Content::Values(vec![clip(&pcm, spec)?]));
+        Ok(Draft { advice, ..Draft::deferred(bytes, finish) })
     }
+}
+
+fn advice(floats: &Numbers<'_>) -> Option<String> {
+    let extent @ Extent { min, max, nans } = Extent::of(floats);
+    if extent.overshoots(-1.0..=1.0) {
+        return Some(format!(
+            "the samples run from {} to {}, and were clamped; expected floats from -1 to 1",
+            min as f32, max as f32
+        ));
+    }
+    let len = floats.len();
+    (nans > 0).then(|| format!("{nans} of {len} samples are NaN, and were stored as silence"))
 }
 
 fn clip(pcm: &[i16], spec: WavSpec) -> Result<Value> {

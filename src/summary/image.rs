@@ -16,6 +16,7 @@ use crate::{Error, Number, Result};
 ///
 /// It has 1 to 4 channels: grey, grey and alpha, RGB or RGBA. Integers run from 0 to 255, and
 /// floats from 0 to 1, unless you say otherwise. Values beyond that are clamped, and NaN is 0.
+/// A tag gets one warning if it has NaNs, or if its values go far beyond the default range.
 ///
 /// ```
 /// use tensorlog::{Image, SummaryWriter};
@@ -137,7 +138,8 @@ impl<'a> Image<'a> {
 
         let left_out = count - boxes.0.len();
         let advice = (left_out > 0)
-            .then(|| format!("{left_out} of {count} boxes are not finite, and were left out"));
+            .then(|| format!("{left_out} of {count} boxes are not finite, and were left out"))
+            .or_else(|| frames.advice.clone());
         let box_bytes: usize = boxes.0.iter().map(|entry| size_of_val(entry) + entry.1.len()).sum();
         let bytes = frames.bytes() + box_bytes;
         let finish = move || boxes.draw(frames.into_raster()).png_content();

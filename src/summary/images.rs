@@ -80,6 +80,8 @@ impl<'a> Images<'a> {
         check_event_bytes(shape::size(&[height, width, size.channels])?)?;
 
         let (frames, sheet) = (self.pixels.frames()?, Size { height, width, ..size });
-        Ok(Draft::deferred(frames.bytes(), move || frames.tile(sheet, columns, gap).png_content()))
+        let (bytes, advice) = (frames.bytes(), frames.advice.clone());
+        let finish = move || frames.tile(sheet, columns, gap).png_content();
+        Ok(Draft { advice, ..Draft::deferred(bytes, finish) })
     }
 }

@@ -4,6 +4,8 @@
 mod audio;
 mod embedding;
 pub(crate) mod encoded;
+#[cfg(feature = "media")]
+mod extent;
 mod graph;
 mod histogram;
 mod hparams;

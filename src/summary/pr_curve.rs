@@ -75,9 +75,16 @@ impl<'a> PrCurve<'a> {
     }
 
     /// How many thresholds, from 2 to 100,000. The default is 127, as in PyTorch. Ready-made counts
-    /// ignore this.
+    /// ignore this. Keep it the same for a tag: a change gets one warning.
     pub fn thresholds(self, thresholds: usize) -> Self {
         Self { thresholds, ..self }
+    }
+
+    pub(crate) fn threshold_count(&self) -> usize {
+        match &self.source {
+            Source::Scores(..) => self.thresholds,
+            Source::Counts([true_positives, ..]) => true_positives.len(),
+        }
     }
 
     pub(crate) fn draft(self) -> Result<Draft> {

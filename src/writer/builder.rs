@@ -188,7 +188,8 @@ impl Builder {
         let fixed = if store.is_remote() { Ok(dir.clone()) } else { std::path::absolute(&dir) };
         let fixed = fixed.map_err(|error| Error::io("find the log directory", &dir, error))?;
         let pipeline = Arc::new(Pipeline::start(store, fixed, config)?);
-        let run = Target { pipeline, id: ROOT, dir: dir.into(), path: Path::new("").into() };
+        let (dir, path) = (dir.into(), Path::new("").into());
+        let run = Target { pipeline, id: ROOT, dir, path, warnings: Arc::default() };
         Ok(SummaryWriter { run: Some(run) })
     }
 }

@@ -5,6 +5,8 @@ mod meter;
 mod ranks;
 mod scalars;
 mod summaries;
+mod warnings;
+mod watch;
 
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -16,7 +18,8 @@ pub use ranks::Ranks;
 
 use crate::pipeline::{Label, Pipeline, ROOT, RunId};
 use crate::store::sub_run_path;
-use crate::{Result, Stats, Step, Tag};
+use crate::{Error, Result, Stats, Step, Tag};
+use warnings::Warnings;
 
 /// Logs one run for TensorBoard.
 ///
@@ -72,6 +75,7 @@ struct Target {
     dir: Arc<Path>,
     /// Below the root run.
     path: Arc<Path>,
+    warnings: Arc<Warnings>,
 }
 
 impl SummaryWriter {
@@ -160,8 +164,8 @@ impl SummaryWriter {
         let below = sub_run_path(&run.dir, name.as_ref())?;
         let path = run.path.join(&below);
         let id = run.pipeline.sub_run(&path)?;
-        let (pipeline, dir) = (run.pipeline.clone(), run.dir.join(below).into());
-        Ok(Self { run: Some(Target { pipeline, id, dir, path: path.into() }) })
+        let dir = run.dir.join(below).into();
+        Ok(Self { run: Some(Target { id, dir, path: path.into(), ..run.clone() }) })
     }
 
     /// Hides what this run holds at `step` or later, as [`Builder::purge_step`] does at the start.
@@ -264,6 +268,13 @@ impl Target {
     fn label<'a>(&self, tag: &'a Tag<'_>, step: Step) -> Result<Label<'a>> {
         let step = tag.check().and_then(|()| step.index()).map_err(|e| e.for_tag(tag.name()))?;
         Ok(Label { run: self.id, tag: tag.name(), description: tag.description_text(), step })
+    }
+
+    /// Gives the warning about a tag to `on_error`, if there is one.
+    fn warn(&self, label: Label<'_>, warning: Option<String>) {
+        if let Some(warning) = warning {
+            self.pipeline.report(Error::warning(warning).for_tag(label.tag).at_path(&self.dir));
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The methods that log scalars.
 
-use super::SummaryWriter;
-use crate::number::to_f32;
+use super::{SummaryWriter, Target};
+use crate::number::{overflows_f32, to_f32, to_f64};
 use crate::pipeline::Label;
 use crate::store::sub_run_path;
 use crate::{Metric, Number, Result, Step, Tag};
@@ -11,7 +11,7 @@ impl SummaryWriter {
     ///
     /// The value is stored as an `f32`, the only type that both of TensorBoard's loaders show. So
     /// integers above 2²⁴ are rounded (16,777,217 becomes 16,777,216), and anything beyond
-    /// 3.4 × 10³⁸ becomes infinite. NaN and the infinities are kept.
+    /// 3.4 × 10³⁸ becomes infinite, with one warning per tag. NaN and the infinities are kept.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -30,7 +30,11 @@ impl SummaryWriter {
     ) -> Result<()> {
         let Some(run) = &self.run else { return Ok(()) };
         let (tag, step) = (tag.into(), step.into());
-        run.pipeline.push_scalar(run.label(&tag, step)?, step.given_time(), to_f32(value))
+        let label = run.label(&tag, step)?;
+        if overflows_f32(value) {
+            return run.add_scalars(&[(label, to_f64(value))], step);
+        }
+        run.pipeline.push_scalar(label, step.given_time(), to_f32(value))
     }
 
     /// Logs several numbers, each under its own tag, with one step and one time.
@@ -58,7 +62,7 @@ impl SummaryWriter {
         metrics.sort_by(|a, b| a.tag.name().cmp(b.tag.name()));
         let labelled =
             metrics.iter().map(|Metric { tag, value }| Ok((run.label(tag, step)?, *value)));
-        run.pipeline.push_scalars(&labelled.collect::<Result<Vec<_>>>()?, step.given_time())
+        run.add_scalars(&labelled.collect::<Result<Vec<_>>>()?, step)
     }
 
     /// Logs several numbers on one chart.
@@ -94,6 +98,19 @@ impl SummaryWriter {
             .collect::<Result<Vec<_>>>()?
             .into_iter()
             .map(|(path, value)| Ok((Label { run: run.pipeline.sub_run(&path)?, ..label }, value)));
-        run.pipeline.push_scalars(&labelled.collect::<Result<Vec<_>>>()?, step.given_time())
+        run.add_scalars(&labelled.collect::<Result<Vec<_>>>()?, step)
+    }
+}
+
+impl Target {
+    /// Logs all of the values or none, and warns of any that is too large to be stored.
+    #[inline(never)]
+    fn add_scalars(&self, values: &[(Label<'_>, f64)], step: Step) -> Result<()> {
+        let stored: Vec<_> = values.iter().map(|&(label, value)| (label, to_f32(value))).collect();
+        self.pipeline.push_scalars(&stored, step.given_time())?;
+        for &(label, value) in values.iter().filter(|(_, value)| overflows_f32(value)) {
+            self.warn(label, self.warnings.note_overflow(label, value));
+        }
+        Ok(())
     }
 }

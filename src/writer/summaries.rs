@@ -190,7 +190,12 @@ impl SummaryWriter {
         curve: PrCurve<'_>,
         step: impl Into<Step>,
     ) -> Result<()> {
-        self.add(tag.into(), step.into(), |_| curve.draft())
+        let Some(run) = &self.run else { return Ok(()) };
+        let (tag, step, thresholds) = (tag.into(), step.into(), curve.threshold_count());
+        self.add(Tag::new(&tag), step, |_| curve.draft())?;
+        let label = run.label(&tag, step)?;
+        run.warn(label, run.warnings.note_thresholds(label, thresholds));
+        Ok(())
     }
 
     /// Logs points for the Projector, which lists them by tag and step, as in `words:00001`.

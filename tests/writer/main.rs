@@ -3,6 +3,7 @@
 mod directories;
 mod meter;
 mod names;
+mod non_finite;
 mod refusals;
 mod scalars;
 

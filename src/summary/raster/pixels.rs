@@ -8,6 +8,7 @@ use super::{Raster, Size};
 use crate::draft::check_event_bytes;
 use crate::error::ensure;
 use crate::number::{Class, Numbers, to_f64};
+use crate::summary::extent::{ALLOWED_OVERSHOOT, Extent};
 use crate::summary::shape;
 use crate::{Number, Result};
 
@@ -41,6 +42,8 @@ pub(in crate::summary) struct Frames {
     bytes: Vec<u8>,
     order: Order,
     pub(in crate::summary) size: Size,
+    /// A warning about values that the bytes do not show truly.
+    pub(in crate::summary) advice: Option<String>,
 }
 
 impl<'a> Pixels<'a> {
@@ -92,20 +95,36 @@ impl<'a> Pixels<'a> {
         // Halved, so that the widest ranges do not overflow.
         let gain = 127.5 / (white / 2.0 - black / 2.0);
         let suits_f32 = self.numbers.class().fits_f32() && (1e-30..1e30).contains(&gain);
+        let mut is_suspect = false;
         match self.numbers {
             Numbers::U8(values) if (black, white) == (0.0, 255.0) => {
                 bytes.extend_from_slice(values)
             }
-            _ if suits_f32 => self
-                .numbers
-                .f32_chunks(|chunk| quantize(chunk, black as f32, gain as f32, &mut bytes)),
+            _ if suits_f32 => self.numbers.f32_chunks(|chunk| {
+                is_suspect |= quantize(chunk, black as f32, gain as f32, &mut bytes);
+            }),
             _ => self.numbers.f64_chunks(|chunk| {
-                bytes.extend(
-                    chunk.iter().map(|value| to_byte((value * gain - black * gain) as f32)),
-                );
+                let levels = chunk.iter().map(|value| (value * gain - black * gain) as f32);
+                bytes.extend(levels.inspect(|&level| is_suspect |= is_far_out(level)).map(to_byte));
             }),
         }
-        Ok(Frames { bytes, order: self.order, size })
+        let advice = is_suspect.then(|| self.advice(black, white)).flatten();
+        Ok(Frames { bytes, order: self.order, size, advice })
+    }
+
+    /// Clamping to a range that the user chose is intended, so then only NaNs get a warning.
+    #[cold]
+    fn advice(&self, black: f64, white: f64) -> Option<String> {
+        let extent @ Extent { min, max, nans } = Extent::of(&self.numbers);
+        if matches!(self.scale, Scale::OfType) && extent.overshoots(black..=white) {
+            return Some(format!(
+                "the pixels run from {} to {}, but {black} is black and {white} is white, so they \
+                 were clamped; give a `range`, or ask to `normalize`",
+                min as f32, max as f32
+            ));
+        }
+        let len = self.numbers.len();
+        (nans > 0).then(|| format!("{nans} of {len} values are NaN, and were drawn as black"))
     }
 
     fn black_and_white(&self) -> Result<(f64, f64)> {
@@ -136,13 +155,25 @@ impl<'a> Pixels<'a> {
     }
 }
 
+/// Returns whether any value is NaN, or far outside the range.
 #[multiversion(targets("x86_64+avx2"))]
-fn quantize(values: &[f32], black: f32, gain: f32, out: &mut Vec<u8>) {
+fn quantize(values: &[f32], black: f32, gain: f32, out: &mut Vec<u8>) -> bool {
     let start = out.len();
     out.resize(start + values.len(), 0);
+    let mut far_out = 0_u32;
     for (byte, value) in out[start..].iter_mut().zip(values) {
-        *byte = to_byte((value - black) * gain);
+        let level = (value - black) * gain;
+        far_out |= u32::from(is_far_out(level));
+        *byte = to_byte(level);
     }
+    far_out != 0
+}
+
+/// Whether a level, which should be from 0 to 255, is NaN or might deserve a warning.
+#[inline(always)]
+fn is_far_out(level: f32) -> bool {
+    let is_near = (level - 127.5).abs() <= 127.5 + 255.0 * ALLOWED_OVERSHOOT as f32;
+    !is_near
 }
 
 /// Clamps and rounds; NaN gives 0. Unlike a cast, this vectorises well.
@@ -163,12 +194,12 @@ impl Frames {
     pub(in crate::summary) fn rasters(&self) -> impl Iterator<Item = Raster> {
         self.bytes
             .chunks(self.size.bytes())
-            .map(|frame| Self { bytes: frame.to_vec(), ..*self }.into_raster())
+            .map(|frame| Self { bytes: frame.to_vec(), advice: None, ..*self }.into_raster())
     }
 
     /// There must be just one picture.
     pub(in crate::summary) fn into_raster(self) -> Raster {
-        let Self { bytes, order, size } = self;
+        let Self { bytes, order, size, .. } = self;
         if order == Order::Hwc {
             return Raster { size, bytes };
         }

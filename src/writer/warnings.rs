@@ -1,0 +1,131 @@
+//! Decides which suspect values deserve a warning, from what the writer's earlier calls logged.
+
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::{HashMap, HashSet, quality::FixedState};
+
+use crate::pipeline::{Label, RunId};
+use crate::tensorboard::NON_FINITE_PREFIX;
+
+/// A tag that keeps failing and recovering would otherwise warn at every other step.
+const MAX_DIVERGENCE_WARNINGS: u32 = 10;
+/// The most tags that each table holds, so that ever-new tags cannot use up memory.
+const MAX_TAGS: usize = 50_000;
+
+/// Shared by a writer, its clones and its sub-runs. Each method returns the warning to give, if any.
+#[derive(Default)]
+pub(super) struct Warnings {
+    state: Mutex<State>,
+    /// How many tags the divergences hold in all. While it is 0, finite values need no lock.
+    diverged_tags: AtomicUsize,
+}
+
+#[derive(Default)]
+struct State {
+    divergences: HashMap<RunId, Divergence>,
+    /// The scalars that have been too large for an `f32`.
+    overflowed: HashSet<Series>,
+    /// Each PR curve's first number of thresholds, or `None` once a change has been warned of.
+    thresholds: HashMap<Series, Option<usize>>,
+}
+
+/// A run's current divergence, which lasts until each of its tags has been finite again.
+#[derive(Default)]
+struct Divergence {
+    /// The last step at which each tag was not finite.
+    tags: HashMap<Series, i64>,
+    warnings_given: u32,
+}
+
+/// A hash of a run and a tag, which takes the same memory however long the tag is.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Series(u64);
+
+impl Series {
+    fn of(label: Label<'_>) -> Self {
+        Self(FixedState::default().hash_one((label.run, label.tag)))
+    }
+}
+
+impl Warnings {
+    #[inline]
+    pub(super) fn note_finite(&self, label: Label<'_>) {
+        if self.diverged_tags.load(Relaxed) > 0 {
+            self.recover(label);
+        }
+    }
+
+    #[cold]
+    fn recover(&self, label: Label<'_>) {
+        let mut state = self.lock();
+        let Some(Divergence { tags, .. }) = state.divergences.get_mut(&label.run) else { return };
+        let series = Series::of(label);
+        // A finite micro-batch of the same step is no recovery.
+        if tags.get(&series).is_some_and(|&step| step != label.step) {
+            tags.remove(&series);
+            self.diverged_tags.fetch_sub(1, Relaxed);
+        }
+    }
+
+    #[cold]
+    pub(super) fn note_non_finite(
+        &self,
+        label: Label<'_>,
+        count: usize,
+        len: usize,
+    ) -> Option<String> {
+        let mut state = self.lock();
+        let Divergence { tags, warnings_given } = state.divergences.entry(label.run).or_default();
+        let (is_first, series) = (tags.is_empty(), Series::of(label));
+        let fits = is_first || self.diverged_tags.load(Relaxed) < MAX_TAGS;
+        if (fits || tags.contains_key(&series)) && tags.insert(series, label.step).is_none() {
+            self.diverged_tags.fetch_add(1, Relaxed);
+        }
+        if !is_first || *warnings_given == MAX_DIVERGENCE_WARNINGS {
+            return None;
+        }
+        *warnings_given += 1;
+        let unreported = match *warnings_given {
+            MAX_DIVERGENCE_WARNINGS => "later tags and later divergences",
+            _ => "later tags",
+        };
+        Some(format!(
+            "{count} of {len} values are NaN or infinite at step {}, and this is the first tag to \
+             have any; {unreported} get no warning, so see the {NON_FINITE_PREFIX} charts or run \
+             `tensorlog check --non-finite`",
+            label.step
+        ))
+    }
+
+    #[cold]
+    pub(super) fn note_overflow(&self, label: Label<'_>, value: f64) -> Option<String> {
+        let overflowed = &mut self.lock().overflowed;
+        (overflowed.len() < MAX_TAGS && overflowed.insert(Series::of(label))).then(|| {
+            format!(
+                "{value:e} at step {} is too large for an f32, the only type of scalar that \
+                 TensorBoard always shows, and was logged as infinite; log its logarithm instead",
+                label.step
+            )
+        })
+    }
+
+    pub(super) fn note_thresholds(&self, label: Label<'_>, count: usize) -> Option<String> {
+        let (thresholds, series) = (&mut self.lock().thresholds, Series::of(label));
+        if thresholds.len() < MAX_TAGS {
+            thresholds.entry(series).or_insert(Some(count));
+        }
+        let first = thresholds.get_mut(&series)?.take_if(|first| *first != count)?;
+        Some(format!(
+            "the curve has {count} thresholds at step {}, and had {first} at first; curves with \
+             different thresholds cannot be compared point by point, so keep the number or use \
+             another tag",
+            label.step
+        ))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
