@@ -9,7 +9,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in a message that names the tag or path.
 ///
-/// It is one pointer wide and cheap to clone.
+/// It is one pointer wide and cheap to clone. The message includes the cause, so printing it is
+/// enough. For a failure of storage, [`source`](std::error::Error::source) is an [`io::Error`] that
+/// holds only the cause's kind, so a printed chain does not repeat the cause.
+/// [`io_error`](Self::io_error) gives the cause itself.
 ///
 /// ```
 /// use tensorlog::{ErrorKind, SummaryWriter};
@@ -31,7 +34,13 @@ struct Details {
     message: String,
     path: Option<PathBuf>,
     offset: Option<u64>,
-    source: Option<Arc<io::Error>>,
+    cause: Option<Arc<Cause>>,
+}
+
+struct Cause {
+    error: io::Error,
+    /// The same kind of error, without the words that the message already has.
+    kind_only: io::Error,
 }
 
 /// The sort of [`Error`].
@@ -72,10 +81,22 @@ impl Error {
         self.0.offset
     }
 
+    /// What the operating system or the object store reported, if that was the cause.
+    ///
+    /// ```
+    /// # let file = tempfile::NamedTempFile::new()?;
+    /// let error = tensorlog::SummaryWriter::new(file.path().join("run")).unwrap_err();
+    /// assert!(error.io_error().is_some_and(|cause| cause.raw_os_error().is_some()));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn io_error(&self) -> Option<&io::Error> {
+        Some(&self.0.cause.as_ref()?.error)
+    }
+
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = message.to_string();
-        Self(Arc::new(Details { kind, message, path: None, offset: None, source: None }))
+        Self(Arc::new(Details { kind, message, path: None, offset: None, cause: None }))
     }
 
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
@@ -94,8 +115,10 @@ impl Error {
             .at_path(path)
     }
 
-    pub(crate) fn caused_by(self, source: io::Error) -> Self {
-        self.edit(|details| details.source = Some(Arc::new(source)))
+    /// The message must already give the cause in words.
+    pub(crate) fn caused_by(self, error: io::Error) -> Self {
+        let kind_only = io::Error::new(error.kind(), format!("I/O error kind {:?}", error.kind()));
+        self.edit(|details| details.cause = Some(Arc::new(Cause { error, kind_only })))
     }
 
     /// The path leads the message.
@@ -146,7 +169,7 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        Some(self.0.source.as_deref()?)
+        Some(&self.0.cause.as_ref()?.kind_only)
     }
 }
 
@@ -157,7 +180,7 @@ impl From<Error> for io::Error {
             ErrorKind::InvalidInput => io::ErrorKind::InvalidInput,
             ErrorKind::Damaged => io::ErrorKind::InvalidData,
             ErrorKind::Truncated => io::ErrorKind::UnexpectedEof,
-            _ => error.0.source.as_ref().map_or(io::ErrorKind::Other, |source| source.kind()),
+            _ => error.io_error().map_or(io::ErrorKind::Other, io::Error::kind),
         };
         Self::new(kind, error)
     }
@@ -201,5 +224,24 @@ mod tests {
         assert_eq!(error.to_string(), "runs/a: cannot write: no storage space");
         let source = std::error::Error::source(&error).and_then(|e| e.downcast_ref::<io::Error>());
         assert_eq!(source.map(io::Error::kind), Some(io::ErrorKind::StorageFull));
+    }
+
+    #[test]
+    fn a_printed_chain_gives_the_cause_once() {
+        let causes: [fn() -> io::Error; 3] = [
+            || io::Error::from_raw_os_error(2),
+            || io::ErrorKind::StorageFull.into(),
+            || io::Error::other("the server answered 503"),
+        ];
+        for cause in causes {
+            let error = Error::io("write", Path::new("runs/a"), cause());
+            assert_eq!(error.io_error().unwrap().raw_os_error(), cause().raw_os_error());
+            let converted = io::Error::from(error.clone());
+            for outermost in [&error as &dyn std::error::Error, &converted] {
+                let chain = std::iter::successors(Some(outermost), |error| error.source());
+                let printed: String = chain.map(|error| format!("{error}\n")).collect();
+                assert_eq!(printed.matches(&cause().to_string()).count(), 1, "{printed}");
+            }
+        }
     }
 }
