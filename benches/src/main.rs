@@ -9,6 +9,7 @@ mod python;
 mod reading;
 mod scalars;
 mod training;
+mod watch;
 
 #[path = "../../examples/digits/data.rs"]
 mod data;
@@ -17,10 +18,11 @@ mod network;
 #[path = "../../examples/digits/train.rs"]
 mod train;
 
-const SECTIONS: [(&str, fn()); 9] = [
+const SECTIONS: [(&str, fn()); 10] = [
     ("scalars", scalars::throughput),
     ("latency", scalars::latency),
     ("histograms", histograms::run),
+    ("watch", watch::run),
     ("images", images::run),
     ("reading", reading::run),
     ("memory", memory::run),

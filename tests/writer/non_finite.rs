@@ -61,7 +61,7 @@ fn assert_counted<T: Number>(finite: T, non_finite: [T; 3]) {
             writer.watch("some", &values, len)?;
             expected.push((len as i64, places.len() as f64));
         }
-        writer.watch("all", &vec![non_finite[0]; 70_000], 0)
+        writer.watch("all", &[non_finite[0]].repeat(70_000), 0)
     });
     assert_eq!(points(&dir, "non_finite/some"), expected);
     assert_eq!(points(&dir, "non_finite/all"), [(0, 70_000.0)]);
