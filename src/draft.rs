@@ -6,22 +6,38 @@ use prost::Message;
 
 use crate::Result;
 use crate::error::ensure;
+use crate::proto::memory::list_bytes;
 use crate::proto::summary::Value;
 
 /// Half of what protobuf allows in a message, which leaves room for any encoding's overhead.
 pub(crate) const MAX_EVENT_BYTES: usize = 1 << 30;
 
+/// Finishing a draft of this size can take more than a millisecond.
+const SLOW_BYTES: usize = 64 << 10;
+/// The memory of a draft's closure, and of its place in a list that may be half empty.
+const OVERHEAD_BYTES: usize = 256;
+
 /// One accepted event.
 pub(crate) struct Draft {
     /// The memory that it holds, which counts against the buffer.
     pub(crate) bytes: usize,
-    /// Something to tell the user, once for the tag.
+    /// A warning for the user, which is given once for the tag.
     pub(crate) advice: Option<String>,
-    /// Finishing it takes long even if it holds few bytes.
-    #[allow(dead_code)]
-    pub(crate) is_slow: bool,
-    /// Does the slow part, such as compression. Runs on the flusher.
-    pub(crate) finish: Box<dyn FnOnce() -> Result<Content> + Send>,
+    pub(crate) kind: Kind,
+    /// Does what the caller was spared, such as compression.
+    pub(crate) finish: Finish,
+}
+
+pub(crate) type Finish = Box<dyn FnOnce() -> Result<Content> + Send>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    /// The flusher finishes it.
+    Quick,
+    /// The encoder thread finishes it.
+    Slow,
+    /// The same, and it gives `Content::Files`, so it does not depend on the run's event file.
+    Files,
 }
 
 pub(crate) enum Content {
@@ -41,34 +57,40 @@ pub(crate) struct SideFile {
     /// Relative to the run's directory.
     pub(crate) path: PathBuf,
     pub(crate) bytes: Vec<u8>,
-    /// Combines the file's old contents with `bytes`. Without it, `bytes` replace them.
+    /// Combines the file's old contents with the `bytes` of one or more events. Without it, `bytes`
+    /// replace them.
     pub(crate) merge: Option<Merge>,
 }
 
-pub(crate) type Merge = fn(old: &[u8], new: &[u8]) -> Vec<u8>;
+pub(crate) type Merge = fn(old: &[u8], new: &[&[u8]]) -> Vec<u8>;
 
 impl Draft {
+    /// A draft that holds `bytes` until `finish` has run.
     pub(crate) fn deferred(
         bytes: usize,
         finish: impl FnOnce() -> Result<Content> + Send + 'static,
     ) -> Self {
-        Self {
-            bytes: bytes + size_of::<Value>(),
-            advice: None,
-            is_slow: false,
-            finish: Box::new(finish),
-        }
+        let kind = if bytes < SLOW_BYTES { Kind::Quick } else { Kind::Slow };
+        Self { bytes: bytes + OVERHEAD_BYTES, advice: None, kind, finish: Box::new(finish) }
     }
 
-    #[allow(dead_code)]
+    /// A draft with nothing left to do.
+    pub(crate) fn ready(bytes: usize, content: Content) -> Self {
+        Self { kind: Kind::Quick, ..Self::deferred(bytes, || Ok(content)) }
+    }
+
+    /// Marks a draft that takes long to finish even if it holds few bytes.
+    #[cfg_attr(not(feature = "media"), allow(dead_code))]
     pub(crate) fn slow(self) -> Self {
-        Self { is_slow: true, ..self }
+        Self { kind: Kind::Slow, ..self }
     }
 
     pub(crate) fn values(values: Vec<Value>) -> Result<Self> {
-        let bytes = values.iter().map(Value::encoded_len).sum();
-        check_event_bytes(bytes)?;
-        Ok(Self::deferred(bytes, move || Ok(Content::Values(values))))
+        let bytes = list_bytes(&values) + values.iter().map(Value::heap_bytes).sum::<usize>();
+        if bytes > MAX_EVENT_BYTES {
+            check_event_bytes(values.iter().map(Value::encoded_len).sum())?;
+        }
+        Ok(Self::ready(bytes, Content::Values(values)))
     }
 }
 

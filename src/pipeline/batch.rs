@@ -37,7 +37,12 @@ pub(super) enum Payload {
 pub(super) struct Need {
     pub(super) entries: usize,
     pub(super) text: usize,
-    pub(super) draft_bytes: usize,
+}
+
+impl Need {
+    pub(super) fn bytes(self) -> usize {
+        self.entries * size_of::<Entry>() + self.text
+    }
 }
 
 struct Entry {
@@ -133,7 +138,7 @@ impl Batch {
 
     /// Hands over the events in order, and leaves the batch empty.
     pub(super) fn drain(&mut self, mut take: impl FnMut(Label<'_>, Stamp, Payload)) {
-        let mut drafts = self.drafts.drain(..);
+        let mut drafts = std::mem::take(&mut self.drafts).into_iter();
         let mut text = self.text.as_str();
         for entry in self.entries.drain(..) {
             let (tag, description);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::{Error, ErrorKind};
 
-/// What `add_*` does when the buffer is full *and* storage is failing.
+/// What `add_*` does when the buffer is full *and* the file that the event is for is failing.
 ///
 /// While storage works, however slowly, a call waits for room. See
 /// [`Builder::when_stalled`](crate::Builder::when_stalled).
@@ -54,17 +54,17 @@ impl Default for Config {
 }
 
 impl Config {
-    /// The buffer size within its limits. The upper one bounds the channel, which is preallocated.
-    pub(super) fn budget(&self) -> usize {
+    /// The buffer size within its limits.
+    pub(super) fn buffer_bytes(&self) -> usize {
         (self.buffer_bytes as u64).clamp(4 << 10, 16 << 30) as usize
     }
 
-    pub(super) fn tick(&self, is_remote: bool) -> Duration {
+    pub(super) fn flush_interval(&self, is_remote: bool) -> Duration {
         let default = Duration::from_millis(if is_remote { 10_000 } else { 100 });
         bounded(self.flush_interval.unwrap_or(default))
     }
 
-    pub(super) fn patience(&self) -> Duration {
+    pub(super) fn stall_timeout(&self) -> Duration {
         bounded(self.stall_timeout)
     }
 }

@@ -7,9 +7,6 @@ use crate::proto::session_log::SessionStatus;
 use crate::proto::summary::{Value, value};
 use crate::proto::{Event, SessionLog, Summary, event::What};
 
-/// A purge takes two, because TensorBoard's Python loader ignores the first that it meets in a run.
-pub(super) const PURGE_MARKERS: usize = crate::tensorboard::MARKERS_PER_PURGE;
-
 pub(super) fn event(wall_time: f64, step: i64, what: What) -> Event {
     Event { wall_time, step, what: Some(what), source_metadata: None }
 }

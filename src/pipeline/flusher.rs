@@ -1,267 +1,240 @@
-//! The flusher's rounds: take batches, write on a timer or on request, and retry what fails.
+//! The flusher's loop: take commands, write on a timer or on request, and answer flushes.
 
-use std::time::{Duration, Instant};
+mod route;
+mod write;
 
-use crossbeam_channel::Select;
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::{Duration, Instant, SystemTime};
 
-use super::backlog::Backlog;
+use crossbeam_channel::{Receiver, Select};
+
 use super::batch::Batch;
+use super::budget::Usage;
 use super::clock::Timeline;
-use super::queue::{Answer, Depth, Inbox, Progress};
-use super::run::{Context, Run};
-use crate::{Error, Result};
+use super::embeddings::Embeddings;
+use super::encode;
+use super::encoder::Encoder;
+use super::queue::{Command, Level, Progress, Queue, Reply};
+use super::run::Run;
+use super::tags::Tags;
+use crate::Result;
+use crate::step::unix_seconds;
+use crate::store::{EventLog, Storage};
+use crate::tensorboard::MARKERS_PER_PURGE;
+use write::Occasion;
 
-/// Encoded bytes are written once there are this many, which is few enough to be in the cache.
-const MAX_HELD_BYTES: usize = 256 << 10;
-/// Where each write is slow, or is an upload, it pays to wait for more.
-const MAX_HELD_BYTES_SLOW: usize = 4 << 20;
-const SLOW_WRITE: Duration = Duration::from_millis(10);
-/// Runs after this many close their file between writes.
-const MAX_OPEN_FILES: usize = 32;
-/// Of more runs than this, the idle ones take turns at being checked.
-const MAX_IDLE_CHECKS: usize = 32;
-const FIRST_RETRY: Duration = Duration::from_millis(20);
-const SLOWEST_RETRY: Duration = Duration::from_secs(1);
-
-/// Which idle runs have their file checked, in case it was deleted.
-#[derive(Clone, Copy)]
-enum Checked {
-    Some,
-    All,
-}
+/// The spare batches of a burst are freed after this long without a well-filled batch.
+const BURST_END: Duration = Duration::from_secs(1);
 
 pub(super) struct Flusher {
-    inbox: Inbox,
-    context: Context,
+    queue: Arc<Queue>,
+    commands: Receiver<Command>,
+    storage: Arc<Storage>,
     /// Indexed by `RunId`.
     runs: Vec<Run>,
-    backlog: Backlog,
+    encoder: Encoder,
+    embeddings: Embeddings,
     timeline: Timeline,
-    tick: Duration,
-    deadline: Instant,
-    retry_delay: Duration,
-    /// How long the last round of writing took, of those that had something to write.
+    /// The memory in which all the runs remember their tags.
+    tag_bytes: Arc<AtomicUsize>,
+    flush_interval: Duration,
+    next_write: Instant,
+    burst_end: Option<Instant>,
+    /// How long the last write took, of those that had something to write.
     last_write: Duration,
-    /// Counts the rounds of writing.
+    /// Counts the checks of idle runs, which take turns.
     turn: usize,
-    /// The run whose failure the user has been told of.
-    reported_run: Option<usize>,
-    /// The result of closing, once that is done.
-    ending: Option<Result<()>>,
+    flushes: VecDeque<Flush>,
+    /// Events that a purge covered before they were encoded. They count as written.
+    purged_events: u64,
+    lost_events: u64,
+}
+
+/// A flush that waits for the encoder, and then for the embeddings.
+struct Flush {
+    level: Level,
+    reply: Reply,
+    result: Result<()>,
+    encoder_jobs: u64,
+    embedding_rounds: Option<u64>,
+    /// No encode was under way, so the write that the flush began with covered all its records.
+    is_written: bool,
 }
 
 impl Flusher {
-    pub(super) fn new(inbox: Inbox, context: Context) -> Self {
-        let tick = context.queue.config.tick(context.store.is_remote());
+    pub(super) fn new(queue: Arc<Queue>, commands: Receiver<Command>, storage: Storage) -> Self {
+        let (config, store) = (&queue.config, storage.store.clone());
+        let flush_interval = config.flush_interval(store.is_remote());
         Self {
-            inbox,
+            commands,
+            storage: Arc::new(storage),
             runs: Vec::new(),
-            backlog: Backlog::default(),
+            encoder: Encoder::new(),
+            embeddings: Embeddings::new(store, queue.dir.clone(), config.stall_timeout()),
             timeline: Timeline::new(),
-            tick,
-            deadline: Instant::now() + tick,
-            retry_delay: FIRST_RETRY,
+            tag_bytes: Arc::default(),
+            flush_interval,
+            next_write: Instant::now() + flush_interval,
+            burst_end: None,
             last_write: Duration::ZERO,
             turn: 0,
-            reported_run: None,
-            ending: None,
-            context,
+            flushes: VecDeque::new(),
+            purged_events: 0,
+            lost_events: 0,
+            queue,
         }
     }
 
-    /// Writes the root run's header. A failure is for the constructor to return, not `on_error`.
-    pub(super) fn start(&mut self) -> Result<()> {
-        self.write_out(Checked::All).inspect_err(|_| self.runs.clear())
-    }
-
-    pub(super) fn take_reports(&mut self) -> Vec<Error> {
-        std::mem::take(&mut self.context.reports)
-    }
-
-    /// Waits for work and does it. Returns the answer to a request, if there was one.
-    pub(super) fn round(&mut self) -> Option<Answer> {
-        let mut request = self.context.queue.request();
-        if request.is_none() {
+    /// Works until the writer is closed, and returns the result of closing it.
+    pub(super) fn run(mut self) -> Result<()> {
+        self.add_run(self.queue.dir.clone());
+        // A failure to write the root's header is for the constructor to return, not `on_error`.
+        self.runs[0].log.write(false, &mut |_, _| None);
+        self.runs[0].error().cloned().map_or(Ok(()), Err)?;
+        loop {
             self.wait();
-            request = self.context.queue.request();
+            self.take_command();
+            while let Ok(result) = self.encoder.results().try_recv() {
+                self.take_encoded(result);
+                self.write_if_enough();
+            }
+            let now = Instant::now();
+            if now >= self.next_write {
+                (0..self.queue.send_all()).for_each(|_| self.take_command());
+                // A failure is published and reported, and is retried later.
+                self.write_all(Occasion::Timer).ok();
+            } else if self.next_retry().is_some_and(|retry| retry <= now) {
+                self.write_all(Occasion::Retry).ok();
+            }
+            if self.burst_end.take_if(|end| *end <= now).is_some() {
+                self.queue.resize_pool(false);
+            }
+            if let Some(ending) = self.answer_flushes() {
+                return ending;
+            }
         }
-        if request.is_none() && Instant::now() < self.deadline {
-            self.take_batch();
-            return None;
-        }
-        self.deadline = Instant::now() + self.tick;
-        let result = match request.map(|request| request.depth) {
-            None | Some(Depth::Flush) => self.flush(Checked::Some),
-            Some(Depth::Sync) => self.flush(Checked::All).and(self.sync()),
-            Some(Depth::Close) => self.close(),
-        };
-        request.map(|request| Answer { request, result })
     }
 
     fn wait(&self) {
+        if self.commands.is_empty() {
+            self.queue.refill_channel();
+        }
         let mut select = Select::new();
-        select.recv(&self.inbox.bell);
-        select.recv(&self.inbox.batches);
-        // Whatever ended the wait, the round looks at everything.
-        select.ready_deadline(self.deadline).ok();
-        self.inbox.bell.try_recv().ok();
+        select.recv(&self.commands);
+        select.recv(self.encoder.results());
+        select.recv(self.embeddings.rounds());
+        let others =
+            [self.burst_end, self.next_retry(), self.embeddings.next_poll()].into_iter().flatten();
+        // Whatever ends the wait, the loop looks at everything.
+        select.ready_deadline(others.fold(self.next_write, Instant::min)).ok();
     }
 
-    /// Writes all that has been accepted up to now.
-    fn flush(&mut self, checked: Checked) -> Result<()> {
-        (0..self.context.queue.seal()).for_each(|_| self.take_batch());
-        self.write_out(checked)
-    }
-
-    fn sync(&mut self) -> Result<()> {
-        let mut result = Ok(());
-        for id in 0..self.runs.len() {
-            result = result.and(self.runs[id].sync(&self.context));
-            self.limit_descriptors(id);
+    fn take_command(&mut self) {
+        if self.commands.is_empty() {
+            self.queue.refill_channel();
         }
-        result
-    }
-
-    fn close(&mut self) -> Result<()> {
-        if let Some(ending) = &self.ending {
-            return ending.clone();
-        }
-        let result = self.flush(Checked::All).and(self.sync());
-        self.runs.iter_mut().for_each(|run| run.give_up(&self.context));
-        self.backlog.discard();
-        self.context.queue.publish(self.progress());
-        self.ending.insert(result).clone()
-    }
-
-    /// Encodes the next batch, and writes if that makes it worth while.
-    fn take_batch(&mut self) {
-        let Ok(batch) = self.inbox.batches.try_recv() else { return };
-        self.adopt_new_runs();
-        self.timeline.measure();
-        let footprint = batch.footprint();
-        let emptied = self.encode(batch);
-        self.context.queue.recycle(emptied, footprint, self.progress());
-        if self.holds_enough() {
-            // A failure has been published and reported, and the timer will retry.
-            self.write_out(Checked::Some).ok();
-        }
-    }
-
-    /// Hands each event to its run, or to the backlog. Returns the batch, unless that kept it.
-    fn encode(&mut self, mut batch: Batch) -> Option<Batch> {
-        let rotate_bytes = self.context.queue.config.rotate_bytes;
-        batch.drain(|label, stamp, payload| {
-            let (id, time) = (usize::from(label.run), self.timeline.seconds(stamp));
-            if self.runs[id].has_reached(rotate_bytes) {
-                self.write_run(id);
+        match self.commands.try_recv() {
+            Ok(Command::Batch(mut batch, usage, sent_at)) => {
+                let is_burst = batch.used_bytes() - batch.draft_bytes() >= usage.small / 8;
+                if is_burst && self.burst_end.replace(Instant::now() + BURST_END).is_none() {
+                    self.queue.resize_pool(true);
+                }
+                self.timeline.measure();
+                self.route_batch(&mut batch, sent_at);
+                self.publish(Some((batch, usage)));
             }
-            let run = &mut self.runs[id];
-            match run.fault() {
-                None => run.encode(label, time, payload, &mut self.context),
-                Some(_) => self.backlog.push(label, time, payload),
+            Ok(Command::NewRun(dir)) => self.add_run(dir),
+            Ok(Command::Flush(level, reply)) => {
+                let result = self.write_all(Occasion::Request(level));
+                let encoder_jobs = self.encoder.finished + self.encoder.len();
+                let (embedding_rounds, is_written) = (None, self.encoder.len() == 0);
+                let flush =
+                    Flush { level, reply, result, encoder_jobs, embedding_rounds, is_written };
+                self.flushes.push_back(flush);
             }
-        });
-        self.backlog.offer(batch)
-    }
-
-    fn adopt_new_runs(&mut self) {
-        for dir in self.context.queue.take_new_runs() {
-            self.runs.push(Run::new(dir, &self.context));
+            Err(_) => {}
         }
     }
 
-    /// Tries each run once, and returns the first failure.
-    fn write_out(&mut self, checked: Checked) -> Result<()> {
-        self.adopt_new_runs();
-        let turns = match checked {
-            Checked::Some => self.runs.len().div_ceil(MAX_IDLE_CHECKS),
-            Checked::All => 1,
+    fn add_run(&mut self, dir: PathBuf) {
+        let marker = |step| encode::purge_marker(unix_seconds(SystemTime::now()), step);
+        let markers =
+            self.queue.config.purge_step.map(|step| vec![marker(step); MARKERS_PER_PURGE]);
+        let log = EventLog::new(self.storage.clone(), dir, &markers.unwrap_or_default());
+        self.runs.push(Run::new(
+            log,
+            Tags::new(self.tag_bytes.clone()),
+            self.queue.reporter.clone(),
+        ));
+    }
+
+    /// Moves the embeddings along, and answers the flushes whose work is done. Returns the result
+    /// of closing, once that is done.
+    fn answer_flushes(&mut self) -> Option<Result<()>> {
+        let mut reports = Vec::new();
+        if let Ok(round) = self.embeddings.rounds().try_recv() {
+            reports = self.embeddings.finish_round(round, self.queue.budget.buffer_bytes / 4);
+        }
+        for flush in self.flushes.iter_mut().filter(|it| it.encoder_jobs <= self.encoder.finished) {
+            flush.embedding_rounds.get_or_insert_with(|| self.embeddings.try_all());
+        }
+        reports.extend(self.embeddings.poll());
+        reports.into_iter().for_each(|report| self.queue.reporter.report(report));
+
+        let is_done = |flush: &&Flush| {
+            flush.embedding_rounds.is_some_and(|rounds| self.embeddings.have_been_tried(rounds))
         };
-        self.turn = self.turn.wrapping_add(1);
-        let start = self.runs.iter().any(Run::has_work).then(Instant::now);
-        let mut has_recovered = false;
-        for id in 0..self.runs.len() {
-            if self.runs[id].has_work() || id % turns == self.turn % turns {
-                let was_failing = self.runs[id].fault().is_some();
-                self.write_run(id);
-                has_recovered |= was_failing && self.runs[id].fault().is_none();
+        let done = self.flushes.iter().take_while(is_done).count();
+        let mut answers = Vec::new();
+        for flush in self.flushes.drain(..done).collect::<Vec<_>>() {
+            let mut result = flush.result;
+            if !flush.is_written {
+                result = result.and(self.write_all(Occasion::Request(flush.level)));
             }
+            result = result.and(self.embeddings.error().cloned().map_or(Ok(()), Err));
+            if flush.level >= Level::Sync {
+                result = result.and(self.sync());
+            }
+            answers.push((flush.level, flush.reply, result));
         }
-        if has_recovered {
-            self.catch_up();
-        }
-        self.last_write = start.map_or(self.last_write, |start| start.elapsed());
-        let progress = self.progress();
-        let result = progress.fault.clone().map_or(Ok(()), Err);
-        self.context.queue.publish(progress);
+        let ending = answers.pop_if(|(level, ..)| *level == Level::Close);
+        let ending = ending.map(|(.., result)| result.and(self.close()));
+        // The counts are published first, so that they are right by the time `flush` returns.
+        self.publish(None);
+        answers.into_iter().for_each(|(_, reply, result)| self.queue.reply(&reply, result));
+        ending
+    }
 
-        let failing_run = self.runs.iter().position(|run| run.fault().is_some());
-        if let Err(fault) = &result {
-            if self.reported_run != failing_run {
-                self.context.reports.push(fault.clone().and("keeping the events and retrying"));
-            }
-            self.deadline = self.deadline.min(Instant::now() + self.retry_delay);
-            self.retry_delay = SLOWEST_RETRY.min(2 * self.retry_delay);
-        } else {
-            self.retry_delay = FIRST_RETRY;
+    /// Closes the files, ends the other threads, and counts as lost whatever is not written.
+    fn close(&mut self) -> Result<()> {
+        self.lost_events += self.encoder.stop() + self.embeddings.stop();
+        let mut result = Ok(());
+        for run in &mut self.runs {
+            let (unwritten, closed) = run.log.close();
+            self.lost_events +=
+                unwritten + run.take_backlog().iter().map(Batch::len).sum::<usize>() as u64;
+            result = result.and(closed);
         }
-        self.reported_run = failing_run;
         result
     }
 
-    fn holds_enough(&self) -> bool {
-        let working = self.runs.iter().filter(|run| run.fault().is_none());
-        working.map(Run::held_bytes).sum::<usize>() >= self.max_held_bytes()
-    }
-
-    fn max_held_bytes(&self) -> usize {
-        let is_slow = self.last_write >= SLOW_WRITE || self.context.store.is_remote();
-        let bytes = if is_slow { MAX_HELD_BYTES_SLOW } else { MAX_HELD_BYTES };
-        bytes.min(self.context.queue.config.budget() / 4)
-    }
-
-    fn write_run(&mut self, id: usize) {
-        let max_buffer_bytes = if id < MAX_OPEN_FILES { 4 * self.max_held_bytes() } else { 0 };
-        self.runs[id].write_out(max_buffer_bytes, &mut self.context);
-        self.limit_descriptors(id);
-    }
-
-    /// Writes what has waited for the runs that work again. No failing run is retried meanwhile,
-    /// since its later events would then overtake those that were just set aside once more.
-    fn catch_up(&mut self) {
-        self.backlog.retry();
-        while let Some(batch) = self.backlog.pop_due() {
-            let emptied = self.encode(batch);
-            self.context.queue.recycle(emptied, 0, self.progress());
-            if self.holds_enough() {
-                self.write_working_runs();
+    fn publish(&self, emptied: Option<(Batch, Usage)>) {
+        let (written, lost) = (self.purged_events, self.lost_events);
+        let mut progress = Progress { written, lost, ..Progress::default() };
+        progress.usage.large = self.encoder.bytes;
+        for (run, id) in self.runs.iter().zip(0..=u16::MAX) {
+            progress.written += run.log.written_events();
+            if let Some(error) = run.error() {
+                progress.usage.failing += run.log.pending_bytes() + run.backlog_bytes();
+                progress.failures.insert((id, false), error.clone());
+            } else {
+                progress.usage.encoded += run.log.pending_bytes() + run.backlog_bytes();
             }
         }
-        self.write_working_runs();
-    }
-
-    fn write_working_runs(&mut self) {
-        for id in 0..self.runs.len() {
-            if self.runs[id].fault().is_none() && self.runs[id].has_work() {
-                self.write_run(id);
-            }
-        }
-    }
-
-    fn limit_descriptors(&mut self, id: usize) {
-        if id >= MAX_OPEN_FILES {
-            self.runs[id].release_descriptor(&self.context);
-        }
-    }
-
-    fn progress(&self) -> Progress {
-        Progress {
-            held_bytes: self.runs.iter().map(Run::held_bytes).sum(),
-            backlog_bytes: self.backlog.bytes(),
-            written_events: self.runs.iter().map(Run::written_events).sum(),
-            lost_events: self.runs.iter().map(Run::lost_events).sum::<u64>()
-                + self.backlog.discarded_events(),
-            fault: self.runs.iter().find_map(Run::fault).cloned(),
-        }
+        self.embeddings.count(&mut progress);
+        self.queue.publish(progress, emptied);
     }
 }

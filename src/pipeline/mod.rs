@@ -1,25 +1,30 @@
 //! Carries events from any number of callers to one flusher thread, and from there to a store.
 
-mod backlog;
 mod batch;
+mod budget;
 mod clock;
 mod config;
+mod embeddings;
 mod encode;
+mod encoder;
 mod flusher;
 mod pool;
 mod process;
-mod pulse;
 mod queue;
+mod reporter;
 mod run;
 mod stats;
 mod tags;
-mod thread;
+mod worker;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::ops::Bound::{Included, Unbounded};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::JoinHandle;
+use std::thread::{self, JoinHandle};
+use std::time::Instant;
 
 pub(crate) use batch::{Label, RunId};
 pub(crate) use config::Config;
@@ -30,22 +35,22 @@ pub(crate) use process::is_live;
 pub use stats::Stats;
 
 use crate::draft::{Content, Draft};
-use crate::store::{FileNames, Store};
+use crate::store::{FileNames, StallDetector, Storage, Store};
+use crate::tensorboard::MARKERS_PER_PURGE;
 use crate::{Error, ErrorKind, Result};
 use flusher::Flusher;
-use queue::{Depth, Queue};
-use run::Context;
+use queue::{Level, Queue};
 
 pub(crate) const ROOT: RunId = 0;
 
 /// A running flusher and its queue. Dropping it closes them.
 pub(crate) struct Pipeline {
     queue: Arc<Queue>,
-    /// The process that the flusher lives in.
-    generation: u32,
+    /// Identifies the process that the flusher lives in.
+    fork_count: u32,
     thread: Mutex<Option<JoinHandle<()>>>,
-    /// By path below the root.
-    sub_runs: Mutex<HashMap<PathBuf, RunId>>,
+    /// By path below the root. The runs below any one path are next to each other.
+    runs: Mutex<BTreeMap<PathBuf, RunId>>,
     /// Someone has been handed the result of closing, so a drop need not report it.
     was_closed: AtomicBool,
 }
@@ -53,22 +58,28 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     /// Returns once the root run's file exists and holds its header.
     pub(crate) fn start(store: Arc<dyn Store>, dir: PathBuf, config: Config) -> Result<Self> {
-        let names = FileNames::new(&config.filename_suffix, store.is_remote())?;
         process::install_hooks().map_err(|e| Error::io("install the exit hook", &dir, e))?;
-        let (queue, inbox) = Queue::new(dir.clone(), config);
+        let stall = Arc::new(StallDetector::new(store.clone(), config.stall_timeout()));
+        let storage = Storage {
+            names: FileNames::new(&config.filename_suffix, store.is_remote())?,
+            store,
+            stall: stall.clone(),
+            rotate_bytes: config.rotate_bytes,
+            rotate_interval: config.rotate_interval,
+            log_count: 0.into(),
+            refuses_reopening: false.into(),
+        };
+        let (queue, commands) = Queue::new(dir, config, stall);
         let queue = Arc::new(queue);
-        queue.announce_run(dir);
-        let context = Context { queue: queue.clone(), store, names, reports: Vec::new() };
-        let thread = thread::spawn(Flusher::new(inbox, context), queue.clone())
-            .map_err(|error| Error::io("start the flusher thread", &queue.dir, error))?;
+        let thread = spawn(Flusher::new(queue.clone(), commands, storage), queue.clone())?;
         let pipeline = Self {
             queue,
-            generation: process::generation(),
+            fork_count: process::fork_count(),
             thread: Mutex::new(Some(thread)),
-            sub_runs: Mutex::default(),
+            runs: Mutex::new([(PathBuf::new(), ROOT)].into()),
             was_closed: AtomicBool::new(false),
         };
-        let started = pipeline.queue.settle(Depth::Flush);
+        let started = pipeline.queue.flush(Level::Flush);
         pipeline.was_closed.store(started.is_err(), Relaxed);
         started.map(|()| pipeline)
     }
@@ -76,7 +87,7 @@ impl Pipeline {
     /// Must come before any lock: in a forked child, a thread that no longer exists may hold it.
     #[inline]
     fn queue(&self) -> Result<&Queue> {
-        if self.generation == process::generation() { Ok(&self.queue) } else { Err(self.forked()) }
+        if self.fork_count == process::fork_count() { Ok(&self.queue) } else { Err(self.forked()) }
     }
 
     #[cold]
@@ -109,50 +120,47 @@ impl Pipeline {
         time: Option<f64>,
         draft: Draft,
     ) -> Result<()> {
-        self.queue()?.push_drafts(vec![(label, draft)], time)
+        self.queue()?.push_drafts(&[label], time, vec![draft])
     }
 
     /// Purges the run at `path` below the root, and every run below that.
     pub(crate) fn purge(&self, path: &Path, step: i64, time: Option<f64>) -> Result<()> {
         let queue = self.queue()?;
-        let sub_runs = self.sub_runs.lock().unwrap_or_else(PoisonError::into_inner);
-        let runs = sub_runs.iter().map(|(path, &id)| (&**path, id)).chain([(Path::new(""), ROOT)]);
-        let marker = |run| {
-            (
-                Label { run, tag: "", description: "", step },
-                Draft::deferred(0, || Ok(Content::Purge)),
-            )
-        };
-        let markers: Vec<_> = runs
-            .filter(|(other, _)| other.starts_with(path))
-            .flat_map(|(_, run)| [run; encode::PURGE_MARKERS].map(marker))
+        let runs = self.runs.lock().unwrap_or_else(PoisonError::into_inner);
+        let below = runs.range::<Path, _>((Included(path), Unbounded));
+        let labels: Vec<_> = below
+            .take_while(|(other, _)| other.starts_with(path))
+            .flat_map(|(_, &run)| {
+                [Label { run, tag: "", description: "", step }; MARKERS_PER_PURGE]
+            })
             .collect();
-        drop(sub_runs);
-        queue.push_drafts(markers, time)
+        drop(runs);
+        let markers = labels.iter().map(|_| Draft::ready(0, Content::Purge)).collect();
+        queue.push_drafts(&labels, time, markers)
     }
 
     /// The id of the run at `path` below the root. The flusher makes its directory.
     pub(crate) fn sub_run(&self, path: &Path) -> Result<RunId> {
         let queue = self.queue()?;
         queue.check_open()?;
-        let mut sub_runs = self.sub_runs.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&id) = sub_runs.get(path) {
+        let mut runs = self.runs.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&id) = runs.get(path) {
             return Ok(id);
         }
         let dir = queue.dir.join(path);
-        let id = RunId::try_from(sub_runs.len() + 1).map_err(|_| {
+        let id = RunId::try_from(runs.len()).map_err(|_| {
             Error::invalid(format_args!("a writer can have at most {} sub-runs", RunId::MAX))
                 .at_path(&dir)
         })?;
-        queue.announce_run(dir);
-        sub_runs.insert(path.to_owned(), id);
+        queue.add_run(dir);
+        runs.insert(path.to_owned(), id);
         Ok(id)
     }
 
     /// Gives an error or a warning to `on_error`.
     pub(crate) fn report(&self, error: Error) {
         if let Ok(queue) = self.queue() {
-            queue.report(&error);
+            queue.reporter.report(error);
         }
     }
 
@@ -161,50 +169,69 @@ impl Pipeline {
     }
 
     pub(crate) fn flush(&self) -> Result<()> {
-        self.settle(Depth::Flush)
+        self.flush_if_open(Level::Flush)
     }
 
     pub(crate) fn sync(&self) -> Result<()> {
-        self.settle(Depth::Sync)
+        self.flush_if_open(Level::Sync)
     }
 
     /// Once the pipeline is closed, gives the result of that.
     pub(crate) fn sync_unless_closed(&self) -> Result<()> {
-        self.queue()?.settle(Depth::Sync)
+        self.queue()?.flush(Level::Sync)
     }
 
-    fn settle(&self, depth: Depth) -> Result<()> {
+    fn flush_if_open(&self, level: Level) -> Result<()> {
         let queue = self.queue()?;
         queue.check_open()?;
-        queue.settle(depth)
+        queue.flush(level)
     }
 
     pub(crate) fn close(&self) -> Result<()> {
         let queue = self.queue()?;
         self.was_closed.store(true, Relaxed);
-        let result = queue.settle_finally(Depth::Close);
+        let result = queue.count_losses(queue.flush(Level::Close));
         // A stalled flusher is left to end by itself, if its write ever returns.
-        if queue.is_stopped() && !queue.is_on_flusher() {
+        if queue.is_stopped() {
             let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
             // The thread catches its own panics, and has made them the result.
             thread.take().map(JoinHandle::join);
         }
+        queue.reporter.stop();
         result
     }
 }
 
 impl Drop for Pipeline {
     fn drop(&mut self) {
-        if self.generation != process::generation() {
+        if self.fork_count != process::fork_count() {
             // Even detaching would refer to a thread that this process does not have.
-            std::mem::forget(std::mem::take(&mut self.thread));
+            std::mem::forget((std::mem::take(&mut self.thread), self.queue.clone()));
             return;
         }
-        let was_closed = *self.was_closed.get_mut();
+        let (start, was_closed) = (Instant::now(), *self.was_closed.get_mut());
         if let Err(error) = self.close()
             && !was_closed
         {
-            self.report(error);
+            self.queue.reporter.report(error);
+            self.queue.wait_for_reports(start);
+            self.queue.reporter.stop();
         }
     }
+}
+
+fn spawn(flusher: Flusher, queue: Arc<Queue>) -> Result<JoinHandle<()>> {
+    let dir = queue.dir.clone();
+    let thread = thread::Builder::new().name("tensorlog-flush".to_owned()).spawn(move || {
+        process::survive_file_size_limit();
+        let _registration = process::register(&queue);
+        let ending = catch_unwind(AssertUnwindSafe(|| flusher.run())).unwrap_or_else(|_| {
+            let message = "the flusher panicked, so writing has stopped";
+            let error = Error::new(ErrorKind::Internal, message).at_path(&queue.dir);
+            queue.reporter.report(error.clone());
+            Err(error)
+        });
+        queue.stop(ending);
+    });
+    thread.map_err(|error| Error::io("start the flusher thread", &dir, error))
 }

@@ -1,26 +1,32 @@
 //! Empty batches, kept so that callers do not allocate.
 
 use super::batch::Batch;
+use super::budget::Budget;
 
-const MAX_BATCH_BYTES: usize = 512 << 10;
-/// How much is allocated at the start. Pages that no backlog reaches never become resident.
-const MAX_INITIAL_BYTES: usize = 64 << 20;
+/// What a writer keeps while it logs at a usual rate, or not at all.
+const QUIET_BATCHES: usize = 2;
+/// What it sets aside for a burst. Pages that the burst does not reach never become resident.
+const BURST_BYTES: usize = 32 << 20;
 
 pub(super) struct Pool {
     /// The most recently used is last, so a short backlog keeps reusing the same warm memory.
     spare: Vec<Batch>,
     batch_bytes: usize,
+    is_for_burst: bool,
 }
 
 impl Pool {
-    pub(super) fn new(budget: usize) -> Self {
-        let batch_bytes = Batch::with_bytes((budget / 16).min(MAX_BATCH_BYTES)).footprint();
-        let count = budget.min(MAX_INITIAL_BYTES) / batch_bytes;
-        Self { spare: (0..count).map(|_| Batch::with_bytes(batch_bytes)).collect(), batch_bytes }
+    pub(super) fn new(budget: Budget, is_for_burst: bool) -> Self {
+        let batch_bytes = budget.batch_bytes();
+        let for_burst = budget.buffer_bytes.min(BURST_BYTES) / batch_bytes;
+        let count = if is_for_burst { for_burst } else { QUIET_BATCHES };
+        let spare = (0..count).map(|_| Batch::with_bytes(batch_bytes)).collect();
+        Self { spare, batch_bytes, is_for_burst }
     }
 
-    pub(super) fn batch_bytes(&self) -> usize {
-        self.batch_bytes
+    /// Whether it has run out before the flusher has enlarged it.
+    pub(super) fn awaits_burst(&self) -> bool {
+        self.spare.is_empty() && !self.is_for_burst
     }
 
     pub(super) fn take(&mut self) -> Batch {
@@ -29,14 +35,15 @@ impl Pool {
 
     /// Keeps an emptied batch, unless it was enlarged.
     pub(super) fn put(&mut self, batch: Batch) {
-        if batch.footprint() == self.batch_bytes {
+        let has_room = self.is_for_burst || self.spare.len() < QUIET_BATCHES;
+        if has_room && batch.footprint() <= self.batch_bytes {
             self.spare.push(batch);
         }
     }
 
-    /// Frees batches beyond `bytes`, so that spares and events together stay within the budget.
+    /// Frees batches beyond `bytes`, so that spares and events together stay within the buffer.
     pub(super) fn trim(&mut self, bytes: usize) {
-        let surplus = self.spare.len().saturating_sub(bytes / self.batch_bytes);
+        let surplus = self.spare.len().saturating_sub(bytes.div_ceil(self.batch_bytes));
         self.spare.drain(..surplus);
     }
 }

@@ -1,17 +1,19 @@
 //! What belongs to the whole process: the list of live writers, and the hooks for exit and fork.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
-use super::queue::{Depth, Queue};
+use super::queue::{Level, Queue};
 use crate::Result;
 
 /// How many forks lie between the first process and this one.
 static FORKS: AtomicU32 = AtomicU32::new(0);
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static FIRST_REGISTRY: Registry = Registry::new();
 
 /// A fork can happen while another thread holds the lock, which the child would then never get.
-/// So each generation has a registry of its own.
+/// So each process has a registry of its own.
 struct Registry {
     queues: Mutex<Vec<Arc<Queue>>>,
     child: OnceLock<Box<Registry>>,
@@ -24,14 +26,14 @@ impl Registry {
 }
 
 fn live_queues() -> MutexGuard<'static, Vec<Arc<Queue>>> {
-    let registry = (0..generation())
+    let registry = (0..fork_count())
         .fold(&FIRST_REGISTRY, |parent, _| parent.child.get_or_init(|| Box::new(Registry::new())));
     registry.queues.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Differs between a process and any that is forked from it.
 #[inline]
-pub(super) fn generation() -> u32 {
+pub(super) fn fork_count() -> u32 {
     FORKS.load(Relaxed)
 }
 
@@ -40,6 +42,9 @@ pub(super) struct Registration<'a>(&'a Arc<Queue>);
 
 pub(super) fn register(queue: &Arc<Queue>) -> Registration<'_> {
     live_queues().push(queue.clone());
+    if IS_EXITING.load(Relaxed) {
+        queue.flush_each_call();
+    }
     Registration(queue)
 }
 
@@ -68,8 +73,29 @@ impl Drop for Registration<'_> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn flush_all() -> Result<()> {
-    let queues = live_queues().clone();
-    queues.iter().map(|queue| queue.settle(Depth::Flush)).fold(Ok(()), Result::and)
+    let mut first = Ok(());
+    flush_each(|_, result| first = first.clone().and(result));
+    first
+}
+
+/// Asks all the writers before it waits for any, so that one that hangs holds up no other.
+fn flush_each(mut take_result: impl FnMut(&Queue, Result<()>)) {
+    let (start, queues) = (Instant::now(), live_queues().clone());
+    let replies: Vec<_> = queues.iter().map(|queue| queue.request(Level::Flush)).collect();
+    for (queue, reply) in queues.iter().zip(replies) {
+        take_result(queue, queue.wait_for_reply(&reply));
+    }
+    queues.iter().for_each(|queue| queue.wait_for_reports(start));
+}
+
+/// Flushes rather than closes, since other threads and exit handlers may still log.
+#[cfg_attr(not(unix), allow(dead_code))]
+extern "C" fn at_exit() {
+    IS_EXITING.store(true, Relaxed);
+    live_queues().iter().for_each(|queue| queue.flush_each_call());
+    flush_each(|queue, result| {
+        queue.count_losses(result).unwrap_or_else(|error| queue.reporter.report(error));
+    });
 }
 
 #[cfg(test)]
@@ -83,9 +109,8 @@ pub(super) use unix::{install_hooks, survive_file_size_limit};
 #[cfg(unix)]
 mod unix {
     use std::io;
-    use std::sync::atomic::AtomicBool;
 
-    use super::{Depth, FORKS, Relaxed, live_queues};
+    use super::{AtomicBool, FORKS, Relaxed, at_exit};
 
     pub(in crate::pipeline) fn install_hooks() -> io::Result<()> {
         // Not a `Once`, on which a child forked at the wrong moment would wait for ever.
@@ -105,18 +130,8 @@ mod unix {
         FORKS.fetch_add(1, Relaxed);
     }
 
-    /// Flushes rather than closes, since other threads are still running and may still log.
-    extern "C" fn at_exit() {
-        let queues = live_queues().clone();
-        for queue in queues {
-            if let Err(error) = queue.settle_finally(Depth::Flush) {
-                queue.report(&error);
-            }
-        }
-    }
-
     /// A write past `ulimit -f` raises SIGXFSZ, which kills the process. With the signal blocked
-    /// on this thread alone, the write fails like any other.
+    /// on this thread and those that it starts, the write fails like any other.
     pub(in crate::pipeline) fn survive_file_size_limit() {
         let mut signals = std::mem::MaybeUninit::uninit();
         // SAFETY: `sigemptyset` initialises the set before the other two read it. None of the

@@ -1,13 +1,16 @@
 //! What the flusher remembers of each tag in a run: enough to warn, and to describe it in each file.
 
 use std::mem::replace;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::HashMap;
 
 use super::batch::Label;
 use crate::Error;
+use crate::tensorboard::plugin::{HPARAMS, SCALARS};
 
-/// Tags beyond this are written but not remembered, so ever-new tags cannot use up memory.
+/// A writer's tags beyond this are written but not remembered, so they cannot use up memory.
 const MAX_REMEMBERED_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
@@ -17,7 +20,8 @@ pub(super) struct Tags {
     places: HashMap<Box<str>, usize>,
     /// The place of the tag that was last looked up.
     latest: usize,
-    bytes: usize,
+    /// Shared by all the runs of a writer.
+    bytes: Arc<AtomicUsize>,
     /// The tags that are not remembered share one warning about their values.
     warned_of_others: bool,
 }
@@ -38,16 +42,11 @@ struct History {
     warned_of_values: bool,
 }
 
-/// One value, as far as this module cares.
-pub(super) struct Sighting<'a> {
-    pub(super) label: Label<'a>,
-    pub(super) plugin: &'a str,
-    pub(super) advice: Option<&'a str>,
-    /// The generation of the file that it is bound for.
-    pub(super) file: u64,
-}
-
 impl Tags {
+    pub(super) fn new(bytes: Arc<AtomicUsize>) -> Self {
+        Self { bytes, ..Self::default() }
+    }
+
     /// A training loop logs its tags in the same order at each step, so a guess saves the hash.
     #[inline]
     fn find(&mut self, tag: &str) -> Option<&mut History> {
@@ -77,47 +76,51 @@ impl Tags {
         passes
     }
 
-    /// Takes note of a value. Returns the description that it must carry, if any.
+    /// Takes note of a value. Returns the description that it must carry into `file`, if any.
     pub(super) fn observe(
         &mut self,
-        Sighting { label, plugin, advice, file }: Sighting<'_>,
-        mut warn: impl FnMut(Error),
+        label: Label<'_>,
+        plugin: &str,
+        warning: Option<&str>,
+        file: u64,
+        warn: impl Fn(Error),
     ) -> Option<Box<str>> {
         let is_new = !self.places.contains_key(label.tag);
         let first = || History {
-            plugin: (plugin != "scalars").then(|| plugin.into()),
+            plugin: (plugin != SCALARS).then(|| plugin.into()),
             step: label.step,
             ..History::default()
         };
         let mut unremembered = first();
-        if is_new && self.bytes < MAX_REMEMBERED_BYTES {
-            self.bytes += 2 * (label.text_len() + size_of::<History>());
+        if is_new && self.bytes.load(Relaxed) < MAX_REMEMBERED_BYTES {
+            self.bytes.fetch_add(2 * (label.text_len() + size_of::<History>()) + 64, Relaxed);
             self.places.insert(label.tag.into(), self.histories.len());
             self.histories.push(History { tag: label.tag.into(), ..first() });
-        } else if is_new && advice.is_some() {
+        } else if is_new && warning.is_some() {
             unremembered.warned_of_values = replace(&mut self.warned_of_others, true);
         }
         let history = self.find(label.tag).unwrap_or(&mut unremembered);
-        let mut warn = |message: &str| warn(Error::warning(message).for_tag(label.tag));
+        let warn = |message: &str| warn(Error::warning(message).for_tag(label.tag));
 
-        let (was, previous) = (history.plugin.as_deref().unwrap_or("scalars"), history.step);
+        let (was, previous) = (history.plugin.as_deref().unwrap_or(SCALARS), history.step);
         if was != plugin && !replace(&mut history.warned_of_kind, true) {
             warn(&format!(
                 "it held {was} and now gets {plugin}; TensorBoard shows only the first kind, and \
                  may fail on the mix, so use another tag"
             ));
-        } else if !is_new && plugin == "hparams" && !replace(&mut history.warned_of_kind, true) {
+        } else if !is_new && plugin == HPARAMS && !replace(&mut history.warned_of_kind, true) {
             warn("logged a second time; TensorBoard keeps a run's first for good");
         }
         if label.step < previous && !replace(&mut history.warned_of_step, true) {
             warn(&format!(
                 "the step went back from {previous} to {}; TensorBoard's default loader hides the \
-                 earlier points from that step on, and its Python loader draws both",
+                 earlier points from that step on, and its Python loader draws both; if several threads \
+                 log this tag, record it in a `Meter` and dump that from one thread",
                 label.step
             ));
         }
-        if let Some(advice) = advice.filter(|_| !replace(&mut history.warned_of_values, true)) {
-            warn(advice);
+        if let Some(warning) = warning.filter(|_| !replace(&mut history.warned_of_values, true)) {
+            warn(&format!("{warning} (at step {})", label.step));
         }
         history.step = label.step;
         if history.description.is_none() && !label.description.is_empty() {

@@ -77,11 +77,11 @@ pub(crate) fn append(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>)) {
     out.extend_from_slice(&footer);
 }
 
-/// The data of each whole record in `bytes`, which `append` made and so need no checking.
+/// The data of each whole record in `bytes`. Checksums are not checked.
 pub(crate) fn whole_records(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let length = u64::from_le_bytes(*bytes.first_chunk()?) as usize;
-        let (record, rest) = bytes.split_at_checked(length + OVERHEAD)?;
+        let (record, rest) = bytes.split_at_checked(length.checked_add(OVERHEAD)?)?;
         bytes = rest;
         Some(&record[HEADER_LEN..][..length])
     })

@@ -1,40 +1,65 @@
-//! One run's sequence of event files, and the records on their way to it.
+//! One run's sequence of event files: starting, writing, checking and ending each.
 //!
 //! TensorBoard reads nothing after a damaged record but does wait for the rest of a torn one. So
 //! after a fault a file is continued at the exact byte, or left alone for good.
 
-use std::io::{self, Read};
+use std::io::{self, ErrorKind as Kind, IoSlice, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
-use prost::Message;
-
-use super::name::{FileNames, seconds_in};
-use super::{Sink, Store};
-use crate::proto::{Event, SourceMetadata, event::What};
+use super::earlier::EarlierRun;
+use super::name::{FileNames, Position};
+use super::pending::Pending;
+use super::{Health, Sink, StallDetector, Store, os};
+use crate::proto::Event;
 use crate::step::unix_seconds;
-use crate::{Error, ErrorKind, Result, record};
+use crate::tensorboard::EVENT_FILE_MARK;
+use crate::{Error, ErrorKind, Result};
 
 /// How many taken names to step over, which is how many writers may start in the same instant.
 const NAME_ATTEMPTS: u64 = 4096;
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(1);
+/// A file that refuses writes for this long is left. The time doubles until an event is written.
+const MAX_REFUSAL: Duration = Duration::from_secs(2);
+/// A writer's later runs close their file between writes.
+const MAX_OPEN_FILES: usize = 32;
+/// The limit where closing a file ends it. It is half of what a process may usually have open.
+const MAX_OPEN_FILES_WITHOUT_REOPENING: usize = 512;
+
+/// What the event logs of one writer have in common.
+pub(crate) struct Storage {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) stall: Arc<StallDetector>,
+    pub(crate) names: FileNames,
+    pub(crate) rotate_bytes: u64,
+    pub(crate) rotate_interval: Duration,
+    pub(crate) log_count: AtomicUsize,
+    /// The file system has refused to add to a file that had been closed or synced.
+    pub(crate) refuses_reopening: AtomicBool,
+}
+
+/// Gives a tag's description, unless the file with this number has been given it already.
+pub(crate) type Descriptions<'a> = &'a mut dyn FnMut(&str, u64) -> Option<Box<str>>;
 
 pub(crate) struct EventLog {
-    store: Arc<dyn Store>,
+    storage: Arc<Storage>,
+    /// How many of the writer's logs were made before this one.
+    index: usize,
     dir: PathBuf,
-    names: FileNames,
-    /// The seconds in the last name, or `None` if the directory must be listed to learn them.
-    last_seconds: Option<u64>,
+    /// Where the next name sorts, or `None` if the directory must be listed to learn that.
+    next_position: Option<Position>,
+    earlier_run: Option<EarlierRun>,
     file: Option<OpenFile>,
-    /// Counts the files that have ended.
-    generation: u64,
-    /// Whole records, none of which is known to be whole in a file.
-    pending: Vec<u8>,
-    /// How many of the pending records are the user's events.
-    pending_events: u64,
-    /// How many are markers. These come before the events, and after the header if there is one.
-    pending_markers: u64,
+    file_number: u64,
+    pending: Pending,
     written_events: u64,
+    health: Health,
+    max_refusal: Duration,
+    /// Kept for good: the system may have dropped the data, and a later sync would not say so.
+    failed_sync: Option<Error>,
+    reports: Vec<Error>,
 }
 
 struct OpenFile {
@@ -45,26 +70,32 @@ struct OpenFile {
     len: u64,
     /// How much of the first pending record it holds besides.
     torn: usize,
-    header_is_pending: bool,
     has_events: bool,
     is_synced: bool,
-    /// The last write failed, and may have left some bytes all the same.
-    in_doubt: bool,
+    /// It has been closed or synced since the last write.
+    is_paused: bool,
+    /// Why the last write failed. That write may have left some bytes all the same.
+    refusal: Option<Kind>,
 }
 
 impl EventLog {
-    pub(crate) fn new(store: Arc<dyn Store>, dir: PathBuf, names: FileNames) -> Self {
+    pub(crate) fn new(storage: Arc<Storage>, dir: PathBuf, markers: &[Event]) -> Self {
+        let mut pending = Pending::default();
+        markers.iter().for_each(|marker| pending.push_marker(marker));
         Self {
-            store,
+            index: storage.log_count.fetch_add(1, Relaxed),
+            storage,
             dir,
-            names,
-            last_seconds: None,
+            next_position: None,
+            earlier_run: None,
             file: None,
-            generation: 0,
-            pending: Vec::new(),
-            pending_events: 0,
-            pending_markers: 0,
+            file_number: 0,
+            pending,
             written_events: 0,
+            health: Health::Working,
+            max_refusal: MAX_REFUSAL,
+            failed_sync: None,
+            reports: Vec::new(),
         }
     }
 
@@ -72,127 +103,211 @@ impl EventLog {
         &self.dir
     }
 
-    /// Changes whenever records from then on are bound for a different file.
-    pub(crate) fn generation(&self) -> u64 {
-        self.generation
+    #[inline]
+    pub(crate) fn health(&self) -> &Health {
+        &self.health
     }
 
+    /// Changes whenever records from then on are bound for a different file.
+    #[inline]
+    pub(crate) fn file_number(&self) -> u64 {
+        self.file_number
+    }
+
+    #[inline]
     pub(crate) fn pending_bytes(&self) -> usize {
-        self.pending.len()
+        self.pending.bytes().len()
     }
 
     pub(crate) fn written_events(&self) -> u64 {
         self.written_events
     }
 
-    pub(crate) fn has_file(&self) -> bool {
-        self.file.is_some()
+    /// A run shows in TensorBoard once it has a file, so it gets one even with no events.
+    pub(crate) fn has_work(&self) -> bool {
+        let needs_file = self.file.is_none() && self.file_number == 0;
+        needs_file || self.pending_bytes() > 0 || self.health.error().is_some()
     }
 
-    /// What the current file will measure once the pending records are in it.
-    pub(crate) fn len(&self) -> u64 {
-        self.file.as_ref().map_or(0, |file| file.len) + self.pending.len() as u64
+    /// Whether the file must be written and ended before it is given another event.
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        let len = self.file.as_ref().map_or(0, |file| file.len);
+        len + self.pending_bytes() as u64 >= self.storage.rotate_bytes
     }
 
     #[inline]
     pub(crate) fn push_event(&mut self, fill: impl FnOnce(&mut Vec<u8>)) {
-        record::append(&mut self.pending, fill);
-        self.pending_events += 1;
+        self.pending.push_event(fill);
     }
 
-    /// Adds a record that is not one of the user's events. Markers must precede every event.
-    pub(crate) fn push_marker(&mut self, marker: &Event) {
-        record::append(&mut self.pending, |out| out.extend(marker.encode_to_vec()));
-        self.pending_markers += 1;
+    /// The errors and warnings that have come up since the last call.
+    pub(crate) fn take_reports(&mut self) -> Vec<Error> {
+        std::mem::take(&mut self.reports)
     }
 
-    /// Replaces the pending records for which `rewrite` gives new data. No file may be open.
-    pub(crate) fn rewrite_pending(&mut self, mut rewrite: impl FnMut(&[u8]) -> Option<Vec<u8>>) {
-        for data in record::whole_records(&std::mem::take(&mut self.pending)) {
-            let rewritten = rewrite(data);
-            record::append(&mut self.pending, |out| {
-                out.extend(rewritten.as_deref().unwrap_or(data))
+    /// Checks the file and writes what is pending. [`health`](Self::health) tells how that went.
+    ///
+    /// With `is_last_chance`, a file that refuses is left at once.
+    pub(crate) fn write(&mut self, is_last_chance: bool, descriptions: Descriptions<'_>) {
+        let pending_bytes = self.pending_bytes();
+        let mut result = self.try_write(descriptions);
+        if result.is_err() && self.should_leave_file(is_last_chance) {
+            self.max_refusal += self.health.failing_for();
+            result = self.check_file(descriptions).and_then(|()| {
+                self.leave_file(descriptions);
+                self.try_write(descriptions)
             });
+        }
+        self.reports.extend(self.health.update(result, MAX_RETRY_DELAY));
+        self.limit_open_files();
+        // A busy run keeps its buffer, and an idle one gives it back.
+        self.pending.shrink_to(if self.index < MAX_OPEN_FILES { 4 * pending_bytes } else { 0 });
+    }
+
+    fn try_write(&mut self, descriptions: Descriptions<'_>) -> Result<()> {
+        self.check_file(descriptions)?;
+        if self.file.is_none() && self.file_number == 0 {
+            self.start_file()?;
+        }
+        loop {
+            if self.file.as_ref().is_some_and(|file| self.should_end(file)) {
+                self.sync_file()?;
+                self.leave_file(descriptions);
+            }
+            if self.pending_bytes() == 0 {
+                return Ok(());
+            } else if self.file.is_none() {
+                self.start_file()?;
+            }
+            self.write_some(descriptions)?;
         }
     }
 
-    /// Frees the buffer beyond what `bytes` of records need.
-    pub(crate) fn shrink_buffer(&mut self, bytes: usize) {
-        self.pending.shrink_to(bytes);
+    fn should_end(&self, file: &OpenFile) -> bool {
+        let Storage { rotate_bytes, rotate_interval, .. } = *self.storage;
+        let is_due = || file.len >= rotate_bytes || file.created.elapsed() >= rotate_interval;
+        let is_whole = file.has_events && file.torn == 0 && file.refusal.is_none();
+        is_whole && (file.sink.is_full() || (self.pending_bytes() == 0 && is_due()))
     }
 
-    /// Creates the next file. Returns a warning if another writer is using the directory.
-    pub(crate) fn start_file(&mut self) -> Result<Option<Error>> {
-        let (earliest, warning) = match self.last_seconds.take() {
-            Some(seconds) => (seconds + 1, None),
-            None => self.survey()?,
-        };
+    /// A new file does not help on a full disk.
+    fn should_leave_file(&self, is_last_chance: bool) -> bool {
+        let Some(file) = &self.file else { return false };
+        file.refusal.is_some_and(|kind| !matches!(kind, Kind::StorageFull | Kind::QuotaExceeded))
+            && file.sink.may_be_left()
+            && (is_last_chance || self.health.failing_for() >= self.max_refusal)
+    }
+
+    fn start_file(&mut self) -> Result<()> {
+        let Storage { store, stall, names, .. } = &*self.storage.clone();
         let now = unix_seconds(SystemTime::now());
+        let known = self.next_position.take();
+        let mut position = known.clone().map_or_else(|| self.look_at_dir(), Ok)?;
         // Names are what orders files, so they rise even if the clock does not.
-        let first = earliest.max(now as u64);
-        let mut seconds = first;
+        position.seconds = position.seconds.max(now as u64);
+        let last_seconds = position.seconds + NAME_ATTEMPTS;
         let (path, sink) = loop {
-            let path = self.dir.join(self.names.at(seconds));
-            match self.store.create(&path) {
+            let path = self.dir.join(names.at(&position));
+            position.seconds += 1;
+            match stall.watch(|| store.create(&path)) {
                 Ok(sink) => break (path, sink),
-                Err(error)
-                    if error.kind() == io::ErrorKind::AlreadyExists
-                        && seconds < first + NAME_ATTEMPTS => {}
+                Err(e) if e.kind() == Kind::AlreadyExists && position.seconds < last_seconds => {}
+                // The directory has gone since the last file was made.
+                Err(error) if is_gone(&error) && known.is_some() => return self.start_file(),
                 Err(error) => return Err(Error::io("create the event file", &path, error)),
             }
-            seconds += 1;
         };
-        self.last_seconds = Some(seconds);
-        self.pending.splice(0..0, header(now));
+        self.next_position = Some(position);
+        self.pending.add_header(now);
         self.file = Some(OpenFile {
             sink,
             path,
             created: Instant::now(),
             len: 0,
             torn: 0,
-            header_is_pending: true,
             has_events: false,
             is_synced: false,
-            in_doubt: false,
+            is_paused: false,
+            refusal: None,
         });
-        Ok(warning)
+        Ok(())
     }
 
-    /// Makes the directory, and finds the earliest seconds that sort after every file in it.
-    fn survey(&self) -> Result<(u64, Option<Error>)> {
-        let dir = &self.dir;
-        self.store.create_dir(dir).map_err(|e| Error::io("create the log directory", dir, e))?;
-        let listed =
-            self.store.list(dir).map_err(|e| Error::io("list the log directory", dir, e))?;
-        let event_files = || listed.iter().filter_map(|it| Some((seconds_in(&it.name)?, &it.name)));
-        let earliest = event_files().map(|(seconds, _)| seconds + 1).max().unwrap_or(0);
-        let live = event_files()
-            .map(|(_, name)| dir.join(name))
-            .find(|path| self.store.is_being_written(path));
-        let warning = live.map(|path| {
-            Error::warning(
-                "another writer has this file open, and TensorBoard's Python loader follows only \
-                 the newest file of a run; give each writer a directory of its own",
-            )
-            .at_path(&path)
-        });
-        Ok((earliest, warning))
+    /// Makes the directory, and finds the position that sorts after every event file in it.
+    fn look_at_dir(&mut self) -> Result<Position> {
+        let (Storage { store, stall, .. }, dir) = (&*self.storage, &self.dir);
+        let created = stall.watch(|| store.create_dir(dir));
+        created.map_err(|error| Error::io("create the log directory", dir, error))?;
+        let names = stall.watch(|| store.list_files(dir));
+        let mut names = names.map_err(|error| Error::io("list the log directory", dir, error))?;
+        names.retain(|name| name.to_string_lossy().contains(EVENT_FILE_MARK));
+        names.sort_unstable();
+        if !names.is_empty() && stall.watch(|| store.has_writer(dir)) {
+            let message = "another writer has a file open in this directory, and TensorBoard's \
+                           Python loader follows only the newest file of a run; give each writer \
+                           a directory of its own";
+            self.reports.push(Error::warning(message).at_path(dir));
+        } else if !names.is_empty() && self.file_number == 0 {
+            let paths = names.iter().map(|name| dir.join(name));
+            self.earlier_run = Some(stall.watch(|| EarlierRun::read(&**store, paths)));
+        }
+        Ok(Position::after(names.last().map(|name| name.to_string_lossy()).as_deref()))
     }
 
-    /// Checks that the file is as it was left. If not, abandons it and says why.
-    pub(crate) fn verify(&mut self) -> Result<Option<Error>> {
-        let Some(file) = &mut self.file else { return Ok(None) };
-        let expected = file.len + file.torn as u64;
-        let path = file.path.clone();
-        let problem = match file.sink.len() {
-            Ok(len) if len == expected => return Ok(None),
-            Ok(len) if len > expected && file.in_doubt => {
-                let extra = len - expected;
-                if self
-                    .claim_extra(expected, extra)
-                    .map_err(|e| Error::io("read back", &path, e))?
-                {
-                    return Ok(None);
+    /// Makes one attempt to write the pending records to the open file.
+    fn write_some(&mut self, descriptions: Descriptions<'_>) -> Result<()> {
+        let Some(file) = &mut self.file else { return Ok(()) };
+        let unsent = [IoSlice::new(&self.pending.bytes()[file.torn..])];
+        let error = match self.storage.stall.watch(|| file.sink.write(&unsent)) {
+            Ok(0) => Kind::WriteZero.into(),
+            Ok(written) => {
+                (file.is_paused, file.refusal) = (false, None);
+                self.advance(written);
+                return Ok(());
+            }
+            Err(error) if error.kind() == Kind::Interrupted => return Ok(()),
+            Err(error) => error,
+        };
+        // Mounted buckets refuse to add to a file once it has been closed or synced.
+        let refuses_reopening = file.is_paused && os::is_refusal(&error) && file.sink.may_be_left();
+        if file.len > 0 && (refuses_reopening || error.kind() == Kind::Unsupported) {
+            self.storage.refuses_reopening.fetch_or(refuses_reopening, Relaxed);
+            self.leave_file(descriptions);
+            return Ok(());
+        }
+        file.refusal = Some(error.kind());
+        Err(Error::io("write", &file.path, error))
+    }
+
+    /// Takes note of `bytes` more in the file, and lets go of the records that they complete.
+    fn advance(&mut self, bytes: usize) {
+        let Some(file) = self.file.as_mut().filter(|_| bytes > 0) else { return };
+        let sent = file.torn + bytes;
+        if let Some(earlier_run) = &mut self.earlier_run {
+            let warnings = earlier_run.compare(&self.pending.bytes()[..sent]);
+            self.reports.extend(warnings.into_iter().map(|warning| warning.at_path(&self.dir)));
+        }
+        let (len, events) = self.pending.remove_sent(sent);
+        (file.len, file.torn, file.is_synced) = (file.len + len as u64, sent - len, false);
+        self.written_events += events;
+        if events > 0 {
+            (file.has_events, self.max_refusal) = (true, MAX_REFUSAL);
+        }
+    }
+
+    /// Checks that the file is as it was left. If it is not, reports that and leaves it.
+    fn check_file(&mut self, descriptions: Descriptions<'_>) -> Result<()> {
+        let Some(file) = &mut self.file else { return Ok(()) };
+        let (path, expected) = (file.path.clone(), file.len + file.torn as u64);
+        let problem = match self.storage.stall.watch(|| file.sink.len()) {
+            Ok(len) if len == expected => return Ok(()),
+            Ok(len) if len > expected && file.refusal.is_some() => {
+                let found = self.read_back(&path, expected);
+                let found = found.map_err(|error| Error::io("read back", &path, error))?;
+                self.advance(found);
+                if expected + found as u64 == len {
+                    return Ok(());
                 }
                 "a failed write left stray bytes in the file".to_owned()
             }
@@ -202,126 +317,95 @@ impl EventLog {
             }
             Err(error) => return Err(Error::io("check", &path, error)),
         };
-        self.abandon_file();
-        Ok(Some(
-            Error::new(ErrorKind::Io, problem).and("later events go to a new file").at_path(&path),
-        ))
+        let loss = Error::new(ErrorKind::Io, problem).and("later events go to a new file");
+        self.reports.push(loss.at_path(&path));
+        self.next_position = None;
+        self.leave_file(descriptions);
+        Ok(())
     }
 
-    /// Counts as written what a failed write did leave, and says whether that is all there is.
-    fn claim_extra(&mut self, offset: u64, extra: u64) -> io::Result<bool> {
-        let Some(file) = &self.file else { return Ok(false) };
-        let unsent = &self.pending[file.torn..];
+    /// How many of the bytes that a failed write was given are in the file all the same.
+    fn read_back(&self, path: &Path, offset: u64) -> io::Result<usize> {
+        let Storage { store, stall, .. } = &*self.storage;
+        let unsent = &self.pending.bytes()[self.file.as_ref().map_or(0, |file| file.torn)..];
         let mut found = Vec::new();
-        self.store.read(&file.path, offset)?.take(unsent.len() as u64).read_to_end(&mut found)?;
-        let same = found.iter().zip(unsent).take_while(|(found, sent)| found == sent).count();
-        self.advance(same);
-        Ok(same as u64 == extra)
+        stall.watch(|| {
+            store.read(path, offset)?.take(unsent.len() as u64).read_to_end(&mut found)
+        })?;
+        Ok(found.iter().zip(unsent).take_while(|(found, sent)| found == sent).count())
     }
 
-    fn abandon_file(&mut self) {
-        if self.file.take().is_some_and(|file| file.header_is_pending) {
-            let header = record::whole_records(&self.pending).next().unwrap_or_default();
-            self.pending.drain(..header.len() + record::OVERHEAD);
+    /// Closes the file for good. The pending records must then stand alone in the next one.
+    fn leave_file(&mut self, descriptions: Descriptions<'_>) {
+        // A file that is left early still holds events that a later `sync` promises to cover.
+        if self.next_position.is_some()
+            && let Err(error) = self.sync_file()
+        {
+            self.reports.push(error);
         }
-        self.generation += 1;
-        self.last_seconds = None;
+        self.close_file();
+        self.storage.stall.watch(|| self.file = None);
+        self.file_number += 1;
+        self.pending.remove_header();
+        self.pending.describe(|tag| descriptions(tag, self.file_number));
     }
 
-    /// Makes one attempt to write the pending records to the open file.
-    pub(crate) fn write_some(&mut self) -> Result<()> {
-        let Some(file) = &mut self.file else { return Ok(()) };
-        file.is_synced = false;
-        let written = match file.sink.write(&[io::IoSlice::new(&self.pending[file.torn..])]) {
-            Ok(0) => Err(io::ErrorKind::WriteZero.into()),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(0),
-            other => other,
-        };
-        file.in_doubt = written.is_err();
-        let written = written.map_err(|error| Error::io("write", &file.path, error))?;
-        self.advance(written);
-        Ok(())
-    }
-
-    /// Takes note of `bytes` more in the file, and lets go of the records that they complete.
-    fn advance(&mut self, bytes: usize) {
-        let Some(file) = &mut self.file else { return };
-        let sent = file.torn + bytes;
-        let header = u64::from(file.header_is_pending);
-        let (mut records, whole) = if sent == self.pending.len() {
-            (header + self.pending_markers + self.pending_events, sent)
-        } else {
-            record::whole_records(&self.pending[..sent])
-                .fold((0, 0), |(count, len), data| (count + 1, len + data.len() + record::OVERHEAD))
-        };
-        self.pending.drain(..whole);
-        file.len += whole as u64;
-        file.torn = sent - whole;
-        if records > 0 {
-            file.header_is_pending = false;
-            records -= header;
-        }
-        let markers = records.min(self.pending_markers);
-        let events = records - markers;
-        self.pending_markers -= markers;
-        self.pending_events -= events;
-        self.written_events += events;
-        file.has_events |= events > 0;
-    }
-
+    /// Makes what has been written survive a power cut.
     pub(crate) fn sync(&mut self) -> Result<()> {
-        if let Some(file) = self.file.as_mut().filter(|file| !file.is_synced) {
-            file.sink.sync().map_err(|error| Error::io("sync", &file.path, error))?;
-            file.is_synced = true;
-        }
+        let opened = self.sync_file();
+        self.limit_open_files();
+        self.sync_result().and(opened)
+    }
+
+    /// Fails only if the sync could not be tried. A sync that fails goes to `failed_sync`.
+    fn sync_file(&mut self) -> Result<()> {
+        let Some(file) = self.file.as_mut().filter(|file| !file.is_synced) else { return Ok(()) };
+        let stall = &self.storage.stall;
+        let opened = stall.watch(|| file.sink.open_for_sync());
+        opened.map_err(|error| Error::io("open the file to sync it", &file.path, error))?;
+        let synced = stall.watch(|| file.sink.sync());
+        (file.is_synced, file.is_paused) = (true, true);
+        self.note_failed_sync("sync", os::allow_unsupported(synced));
         Ok(())
     }
 
-    /// Whether the file has been written in full and has reached a limit.
-    pub(crate) fn is_ready_to_end(&self, max_bytes: u64, max_age: Duration) -> bool {
-        let Some(file) = &self.file else { return false };
-        file.has_events
-            && self.pending.is_empty()
-            && (file.len >= max_bytes || file.created.elapsed() >= max_age || file.sink.is_full())
-    }
-
-    /// Syncs and closes the file. Nothing may be pending.
-    pub(crate) fn end_file(&mut self) -> Result<()> {
-        let synced = self.sync();
-        self.file = None;
-        self.generation += 1;
-        synced
-    }
-
-    pub(crate) fn release_descriptor(&mut self) {
-        if let Some(file) = &mut self.file {
-            file.sink.release();
+    fn limit_open_files(&mut self) {
+        let must_stay_open = self.storage.refuses_reopening.load(Relaxed);
+        let limit = if must_stay_open { MAX_OPEN_FILES_WITHOUT_REOPENING } else { MAX_OPEN_FILES };
+        if self.index >= limit {
+            self.close_file();
         }
     }
 
-    /// Gives up on the pending records, and says how many events they were.
-    pub(crate) fn discard_pending(&mut self) -> u64 {
-        self.abandon_file();
-        self.pending = Vec::new();
-        self.pending_markers = 0;
-        std::mem::take(&mut self.pending_events)
+    /// Some file systems store a file only when it is closed, so this can fail as a sync can.
+    fn close_file(&mut self) {
+        let Some(file) = &mut self.file else { return };
+        let closed = self.storage.stall.watch(|| file.sink.close());
+        file.is_paused = true;
+        self.note_failed_sync("close", closed);
+    }
+
+    fn note_failed_sync(&mut self, action: &str, result: io::Result<()>) {
+        if let (Err(error), Some(file), None) = (result, &self.file, &self.failed_sync) {
+            let error = Error::io(action, &file.path, error);
+            let error = error.and("what was written until then may not have been stored");
+            self.reports.push(error.clone());
+            self.failed_sync = Some(error);
+        }
+    }
+
+    fn sync_result(&self) -> Result<()> {
+        self.failed_sync.clone().map_or(Ok(()), Err)
+    }
+
+    /// Closes the file. Returns how many events were still pending, and whether the rest are safe.
+    pub(crate) fn close(&mut self) -> (u64, Result<()>) {
+        self.close_file();
+        self.storage.stall.watch(|| self.file = None);
+        (std::mem::take(&mut self.pending).events(), self.sync_result())
     }
 }
 
 fn is_gone(error: &io::Error) -> bool {
-    use io::ErrorKind::{NotADirectory, NotFound, StaleNetworkFileHandle};
-    matches!(error.kind(), NotFound | NotADirectory | StaleNetworkFileHandle)
-}
-
-/// The record that opens a file. Version 2 makes TensorBoard purge only at explicit markers.
-fn header(wall_time: f64) -> Vec<u8> {
-    let event = Event {
-        wall_time,
-        step: 0,
-        what: Some(What::FileVersion(crate::tensorboard::FILE_VERSION.to_owned())),
-        source_metadata: Some(SourceMetadata { writer: "tensorlog".to_owned() }),
-    };
-    let mut bytes = Vec::new();
-    record::append(&mut bytes, |out| out.extend(event.encode_to_vec()));
-    bytes
+    matches!(error.kind(), Kind::NotFound | Kind::NotADirectory | Kind::StaleNetworkFileHandle)
 }

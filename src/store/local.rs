@@ -1,16 +1,43 @@
-//! The local file system as a store.
+//! The local file system as a store. It may be a network share or a mounted bucket.
 
-use std::fs::{self, File, Metadata};
+use std::ffi::OsString;
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::name::random_token;
-use super::{Listed, Sink, Store};
+use super::{Listed, Sink, Store, os};
 
 /// Keeps each system call short, so that a slow disk is not mistaken for a hung one.
 const MAX_WRITE_BYTES: usize = 8 << 20;
 
-pub(super) struct Disk;
+#[derive(Default)]
+pub(super) struct Disk {
+    /// Counts the bytes of `replace`, which is the only call that can take long on a working disk.
+    bytes_moved: AtomicU64,
+    refuses_renaming: AtomicBool,
+}
+
+impl Disk {
+    fn write_whole(&self, mut file: File, bytes: &[u8]) -> io::Result<()> {
+        for part in bytes.chunks(MAX_WRITE_BYTES) {
+            file.write_all(part)?;
+            self.bytes_moved.fetch_add(part.len() as u64, Relaxed);
+        }
+        os::allow_unsupported(file.sync_data())?;
+        os::close(file)
+    }
+
+    fn write_and_rename(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let temporary = path.with_file_name(format!(".{}.tmp", random_token()));
+        let written = self.write_whole(File::create_new(&temporary)?, bytes);
+        written.and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| {
+            // The error being returned says more than a failure to tidy up would.
+            fs::remove_file(&temporary).ok();
+        })
+    }
+}
 
 impl Store for Disk {
     fn list(&self, dir: &Path) -> io::Result<Vec<Listed>> {
@@ -33,6 +60,19 @@ impl Store for Disk {
         Ok(listed)
     }
 
+    fn list_files(&self, dir: &Path) -> io::Result<Vec<OsString>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(dir)? {
+            let entry = entry?;
+            let kind = entry.file_type();
+            if kind.is_ok_and(|kind| kind.is_file() || kind.is_symlink() && entry.path().is_file())
+            {
+                names.push(entry.file_name());
+            }
+        }
+        Ok(names)
+    }
+
     fn read(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>> {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(offset))?;
@@ -51,45 +91,85 @@ impl Store for Disk {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn Sink>> {
-        let file = locked(File::options().append(true).create_new(true).open(path)?);
-        let identity = identity(&file.metadata()?);
-        Ok(Box::new(DiskFile { path: path.to_owned(), identity, file: Some(file), is_new: true }))
+        let file = File::options().append(true).create_new(true).open(path)?;
+        let mut sink = DiskFile {
+            path: path.to_owned(),
+            identity: os::identity(&file.metadata()?),
+            file: Some(file),
+            dir: None,
+            is_changed: true,
+            is_new: true,
+            failed_close: Ok(()),
+        };
+        // The lock only feeds a warning, so a directory that cannot be opened is no error here.
+        sink.open_dir().ok();
+        Ok(Box::new(sink))
     }
 
     fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         let dir = path.parent().unwrap_or(path);
         fs::create_dir_all(dir)?;
-        let temporary = dir.join(format!(".{}.tmp", random_token()));
-        let mut file = File::create_new(&temporary)?;
-        let written = file.write_all(bytes).and_then(|()| file.sync_data());
-        drop(file);
-        written.and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| {
-            // The error being returned says more than a failure to tidy up would.
-            fs::remove_file(&temporary).ok();
-        })?;
-        sync_dir(dir)
+        // Trying anyway would fill the disk for a moment, and could make a checkpoint fail.
+        if os::free_bytes(dir).is_some_and(|free| free < bytes.len() as u64) {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        if !self.refuses_renaming.load(Relaxed) {
+            match self.write_and_rename(path, bytes) {
+                Err(error) if os::is_unsupported(&error) => {
+                    self.refuses_renaming.store(true, Relaxed)
+                }
+                Err(error) => return Err(error),
+                Ok(()) => return sync_dir(open_dir(dir)?.as_ref()),
+            }
+        }
+        // A mounted bucket that cannot rename shows a file only once it is whole.
+        self.write_whole(File::create(path)?, bytes)
     }
 
-    fn is_being_written(&self, path: &Path) -> bool {
-        let lock = File::open(path).map(|file| file.try_lock_shared());
-        matches!(lock, Ok(Err(fs::TryLockError::WouldBlock)))
+    fn has_writer(&self, dir: &Path) -> bool {
+        let Ok(Some(dir)) = open_dir(dir) else { return false };
+        let locked = dir.try_lock();
+        dir.unlock().ok();
+        matches!(locked, Err(fs::TryLockError::WouldBlock))
+    }
+
+    fn bytes_moved(&self) -> u64 {
+        self.bytes_moved.load(Relaxed)
     }
 }
 
 struct DiskFile {
     path: PathBuf,
     identity: u64,
-    /// `None` after `release`.
+    /// `None` after `close`.
     file: Option<File>,
+    /// Holds a shared lock for `has_writer`. On an SMB share, a lock on the file itself would keep
+    /// TensorBoard from reading it.
+    dir: Option<File>,
+    /// Something has gone through the descriptor, so an error from closing it matters.
+    is_changed: bool,
     /// The directory entry has yet to be synced.
     is_new: bool,
+    /// The result of a close that followed a failed write. The next `close` returns it.
+    failed_close: io::Result<()>,
 }
 
 impl DiskFile {
+    fn open_dir(&mut self) -> io::Result<()> {
+        if self.dir.is_none() {
+            self.dir = open_dir(self.path.parent().unwrap_or(&self.path))?;
+            self.dir.as_ref().map(File::try_lock_shared);
+        }
+        Ok(())
+    }
+
     fn file(&mut self) -> io::Result<&mut File> {
+        if self.file.is_none() {
+            self.open_dir().ok();
+        }
         match &mut self.file {
             Some(file) => Ok(file),
-            released => Ok(released.insert(locked(File::options().append(true).open(&self.path)?))),
+            closed => Ok(closed.insert(File::options().append(true).open(&self.path)?)),
         }
     }
 }
@@ -98,71 +178,53 @@ impl Sink for DiskFile {
     fn write(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
         let bytes = &*parts[0];
         let written = self.file()?.write(&bytes[..bytes.len().min(MAX_WRITE_BYTES)]);
-        // On a network file system a descriptor can die while its path stays good.
-        written.inspect_err(|_| self.release())
+        match written {
+            Ok(_) => self.is_changed = true,
+            // On a network file system a descriptor can die while its path stays good.
+            Err(_) => self.failed_close = self.close(),
+        }
+        written
+    }
+
+    fn open_for_sync(&mut self) -> io::Result<()> {
+        self.open_dir()?;
+        self.file().map(drop).or_else(|error| {
+            // A file system that cannot reopen a file stored this one when it was closed.
+            if os::is_refusal(&error) { File::open(&self.path).map(drop) } else { Err(error) }
+        })
     }
 
     fn sync(&mut self) -> io::Result<()> {
-        self.file()?.sync_data()?;
-        if self.is_new {
-            self.path.parent().map_or(Ok(()), sync_dir)?;
-            self.is_new = false;
-        }
+        self.file.as_ref().map_or(Ok(()), File::sync_data)?;
+        sync_dir(self.dir.as_ref().filter(|_| self.is_new))?;
+        self.is_new = false;
         Ok(())
     }
 
     fn len(&mut self) -> io::Result<u64> {
         let metadata = fs::metadata(&self.path)?;
-        if identity(&metadata) == self.identity {
+        if os::identity(&metadata) == self.identity {
             Ok(metadata.len())
         } else {
             Err(io::ErrorKind::NotFound.into())
         }
     }
 
-    fn release(&mut self) {
+    fn close(&mut self) -> io::Result<()> {
         // A forked child shares the lock, and would keep it alive after this descriptor closes.
-        if let Some(file) = self.file.take() {
-            file.unlock().ok();
-        }
+        self.dir.take().as_ref().map(File::unlock);
+        let is_changed = std::mem::take(&mut self.is_changed);
+        let closed = self.file.take().filter(|_| is_changed).map_or(Ok(()), os::close);
+        std::mem::replace(&mut self.failed_close, Ok(())).and(closed)
     }
 }
 
-impl Drop for DiskFile {
-    fn drop(&mut self) {
-        self.release();
-    }
+/// Gives `None` where a directory cannot be opened as a file.
+fn open_dir(dir: &Path) -> io::Result<Option<File>> {
+    cfg!(unix).then(|| File::open(dir)).transpose()
 }
 
-/// Only on Unix, since a lock on Windows would shut TensorBoard out. The lock feeds a warning and
-/// nothing else, so a file system without locks is no error.
-fn locked(file: File) -> File {
-    if cfg!(unix) {
-        file.try_lock().ok();
-    }
-    file
-}
-
-/// Tells a file from another that was later given its name.
-#[cfg(unix)]
-fn identity(metadata: &Metadata) -> u64 {
-    std::os::unix::fs::MetadataExt::ino(metadata)
-}
-
-/// Elsewhere a replaced file shows only by its length.
-#[cfg(not(unix))]
-fn identity(_: &Metadata) -> u64 {
-    0
-}
-
-/// Makes the names in a directory durable, on systems that ask for that and can do it.
-fn sync_dir(dir: &Path) -> io::Result<()> {
-    if !cfg!(unix) {
-        return Ok(());
-    }
-    File::open(dir)?.sync_all().or_else(|error| match error.kind() {
-        // What some network and FUSE file systems answer.
-        io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported => Ok(()),
-        _ => Err(error),
-    })
+/// Makes the names in a directory durable.
+fn sync_dir(dir: Option<&File>) -> io::Result<()> {
+    os::allow_unsupported(dir.map_or(Ok(()), File::sync_all))
 }

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub(crate) fn open(dir: &Path) -> Result<Arc<dyn Store>> {
     let text = dir.to_string_lossy();
     match scheme(&text) {
-        None => Ok(Arc::new(Disk)),
+        None => Ok(Arc::new(Disk::default())),
         #[cfg(feature = "cloud")]
         Some(scheme @ ("s3" | "gs")) => Ok(Arc::new(super::cloud::Bucket::new(scheme, dir)?)),
         // Only the scheme is quoted, as the rest of a URL may hold a password.

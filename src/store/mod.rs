@@ -2,25 +2,37 @@
 
 #[cfg(feature = "cloud")]
 mod cloud;
+mod earlier;
 mod event_log;
 mod forbidden;
+mod health;
 mod local;
 mod location;
 mod name;
+mod os;
+mod pending;
+mod stall;
 
 use std::ffi::OsString;
 use std::io::{self, IoSlice, Read};
 use std::path::Path;
 
-pub(crate) use event_log::EventLog;
+pub(crate) use event_log::{EventLog, Storage};
 pub(crate) use forbidden::{check_suffix, sub_run_path};
+pub(crate) use health::Health;
 pub(crate) use location::open;
 pub(crate) use name::{FileNames, check_run_name, host};
+pub(crate) use stall::StallDetector;
 
 /// A place that holds directories of files. Paths are whole: `runs/a/x` or `s3://bucket/a/x`.
 pub(crate) trait Store: Send + Sync {
     /// What is directly inside `dir`, in no order.
     fn list(&self, dir: &Path) -> io::Result<Vec<Listed>>;
+
+    /// The names of the files in `dir`, which a disk can give much faster than their lengths.
+    fn list_files(&self, dir: &Path) -> io::Result<Vec<OsString>> {
+        Ok(self.list(dir)?.into_iter().filter(|it| it.len.is_some()).map(|it| it.name).collect())
+    }
 
     /// The bytes of a file from `offset` on, unbuffered. An offset past the end gives none.
     fn read(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>>;
@@ -34,8 +46,8 @@ pub(crate) trait Store: Send + Sync {
     /// Puts a whole file in place at once, so that no reader sees part of it.
     fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
 
-    /// Whether a [`Sink`], in any process, is known to have the file open.
-    fn is_being_written(&self, _path: &Path) -> bool {
+    /// Whether a [`Sink`], in any process, is known to have a file open in `dir`.
+    fn has_writer(&self, _dir: &Path) -> bool {
         false
     }
 
@@ -45,7 +57,6 @@ pub(crate) trait Store: Send + Sync {
     }
 
     /// A count that rises while a long transfer makes progress, so that it is not taken for a hang.
-    #[allow(dead_code)]
     fn bytes_moved(&self) -> u64 {
         0
     }
@@ -58,6 +69,11 @@ pub(crate) trait Sink: Send {
     /// After an error, the next call starts with the same bytes. An error of the kind `Unsupported`
     /// means that this call stored nothing, and that the file takes no more.
     fn write(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize>;
+
+    /// Opens what `sync` needs. An error here says nothing about what was written.
+    fn open_for_sync(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 
     /// Makes what was written survive a power cut.
     fn sync(&mut self) -> io::Result<()>;
@@ -72,13 +88,14 @@ pub(crate) trait Sink: Send {
 
     /// Is `false` while a failed write may still arrive. Writing its records to a new file could
     /// then store them twice.
-    #[allow(dead_code)]
     fn may_be_left(&self) -> bool {
         true
     }
 
-    /// Gives up the descriptor until the next use.
-    fn release(&mut self) {}
+    /// Gives up the descriptor until the next use. An error means that written bytes may be lost.
+    fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// One thing in a directory.

@@ -1,6 +1,5 @@
 //! What event files and run directories may be called.
 
-use std::ffi::OsStr;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Component, Path, PathBuf};
 
@@ -10,6 +9,9 @@ use crate::tensorboard::{EVENT_FILE_MARK, SKIPPED_FILE_SUFFIX};
 
 const PREFIX: &str = "events.out.tfevents.";
 const SECONDS_DIGITS: usize = 10;
+/// Leaves room to count up before the seconds need another digit.
+const MAX_SECONDS: u64 = 9_990_000_000;
+const MAX_LEAD_BYTES: usize = 48;
 
 /// What common file systems allow in one name. The next two keep an event file's name within it.
 const MAX_NAME_BYTES: usize = 255;
@@ -39,14 +41,41 @@ impl FileNames {
         Ok(Self { ending: format!("{}{token}{suffix}", host()) })
     }
 
-    pub(super) fn at(&self, seconds: u64) -> String {
-        format!("{PREFIX}{seconds:0SECONDS_DIGITS$}.{}", self.ending)
+    pub(super) fn at(&self, Position { lead, seconds }: &Position) -> String {
+        format!("{lead}{seconds:0SECONDS_DIGITS$}.{}", self.ending)
     }
 }
 
-/// The seconds in an event file's name. Further digits are ignored, since names sort as text.
-pub(super) fn seconds_in(name: &OsStr) -> Option<u64> {
-    name.to_str()?.strip_prefix(PREFIX)?.get(..SECONDS_DIGITS)?.parse().ok()
+/// The start of an event file's name. TensorBoard reads a run's files in the order of their names.
+#[derive(Clone)]
+pub(super) struct Position {
+    lead: String,
+    pub(super) seconds: u64,
+}
+
+impl Position {
+    /// The first position that sorts after the event file `last`, whatever that was renamed to.
+    pub(super) fn after(last: Option<&str>) -> Self {
+        let Some(last) = last.filter(|last| **last > *format!("{PREFIX}0")) else {
+            return Self { lead: PREFIX.to_owned(), seconds: 0 };
+        };
+        let after_dot = |(dot, _): (usize, _)| {
+            let (lead, rest) = last.split_at(dot + 1);
+            let digits = rest.get(..SECONDS_DIGITS).filter(|it| !it.starts_with('+'))?;
+            let seconds = digits.parse::<u64>().ok().filter(|&it| it < MAX_SECONDS)? + 1;
+            let is_usable = lead.contains(EVENT_FILE_MARK) && lead.len() <= MAX_LEAD_BYTES;
+            is_usable.then(|| Self { lead: lead.to_owned(), seconds })
+        };
+        last.match_indices('.').find_map(after_dot).unwrap_or_else(|| {
+            // The name has no time to go on from. A `z` in place of a lower character sorts later.
+            let rest = last.strip_prefix(PREFIX).unwrap_or(last);
+            let kept = &rest[..rest.find(|c| c < 'z').unwrap_or(rest.len())];
+            let has_prefix = rest.len() < last.len();
+            let lead =
+                if has_prefix { format!("{PREFIX}{kept}z.") } else { format!("{kept}z.{PREFIX}") };
+            Self { lead, seconds: 0 }
+        })
+    }
 }
 
 /// This machine's name, fit for a path.
@@ -91,4 +120,37 @@ pub(crate) fn check_sub_run_path(name: &str) -> Result<PathBuf> {
         Quoted(name)
     );
     Ok(parts().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_sorts_after_any_other_and_does_not_grow() {
+        let names = FileNames::new("", false).unwrap();
+        let after = |last: &str| {
+            let mut position = Position::after(Some(last));
+            position.seconds = position.seconds.max(1_800_000_000);
+            names.at(&position)
+        };
+        let usual = format!("{PREFIX}1800000000.{}", host());
+        assert_eq!(after("a.tfevents"), usual);
+        assert_eq!(after("events.out.tfevents.1700000000.other"), usual);
+        for last in [
+            "events.out.tfevents.ViT",
+            "events.out.tfevents.zz",
+            "events.out.tfevents.5.host",
+            "events.out.tfevents.9999999999.host",
+            "events.out.tfevents.40000000001234.host",
+            "old.events.out.tfevents.1700000000.host",
+            "run.1700000000.tfevents",
+            "zzz.tfevents",
+            "日本.tfevents",
+        ] {
+            let next = after(last);
+            assert!(*next > *last && next.contains(EVENT_FILE_MARK), "{last} {next}");
+            assert!(after(&next) > next && after(&next).len() == next.len(), "{last} {next}");
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::labels::Labels;
 use super::projector_config::Entry;
 use super::shape;
-use crate::draft::{Content, Draft, check_event_bytes};
+use crate::draft::{Content, Draft, Kind, check_event_bytes};
 use crate::error::{Quoted, ensure};
 use crate::number::Numbers;
 use crate::{Number, Result};
@@ -14,6 +14,8 @@ use {super::raster::Size, crate::Images};
 
 /// About what one value takes as text, which is what counts against the buffer.
 const TEXT_BYTES_PER_VALUE: usize = 12;
+/// About what an embedding's paths and its block in the config take.
+const ENTRY_BYTES: usize = 1024;
 /// The largest sprite sheet that the projector loads.
 #[cfg(feature = "media")]
 const MAX_SHEET_PIXELS: usize = 8192;
@@ -98,7 +100,8 @@ impl<'a> Embedding<'a> {
         let extra_bytes =
             labels.as_ref().map_or(0, String::len) + sheet.as_ref().map_or(0, |(bytes, _)| *bytes);
         let mut entry = Entry::new(tag, step, shape);
-        Ok(Draft::deferred(len * TEXT_BYTES_PER_VALUE + extra_bytes, move || {
+        let bytes = len * TEXT_BYTES_PER_VALUE + extra_bytes + ENTRY_BYTES;
+        let draft = Draft::deferred(bytes, move || {
             entry.add_vectors(vector_table(&vectors, shape[1]));
             if let Some(labels) = labels {
                 entry.add_labels(labels);
@@ -108,7 +111,8 @@ impl<'a> Embedding<'a> {
                 entry.add_sprites(png, sprite_size);
             }
             Ok(Content::Files(entry.into_files()))
-        }))
+        });
+        Ok(Draft { kind: Kind::Files, ..draft })
     }
 
     fn label_table(&self) -> Result<Option<String>> {

@@ -37,8 +37,7 @@ pub(crate) fn draft(bytes: &[u8]) -> Result<Draft> {
         }
         Some(_) => {}
     }
-    let bytes = bytes.to_vec();
-    Ok(Draft::deferred(bytes.len(), move || Ok(Content::Event(bytes))))
+    Ok(Draft::ready(bytes.len(), Content::Event(bytes.to_vec())))
 }
 
 pub(super) fn check_value(value: &Value) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Charts that combine scalars, for the Custom Scalars dashboard.
 
+use std::collections::HashMap;
+
 use prost::Message;
 
 use crate::Result;
@@ -26,7 +28,11 @@ use crate::tensorboard::plugin;
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct Layout(proto::Layout);
+pub struct Layout {
+    layout: proto::Layout,
+    /// Where each category is in the layout, by its title.
+    places: HashMap<String, usize>,
+}
 
 impl Layout {
     /// No charts yet.
@@ -69,19 +75,17 @@ impl Layout {
 
     fn chart(mut self, category: &str, title: &str, content: Content) -> Self {
         let chart = Chart { title: title.to_owned(), content: Some(content) };
-        match self.0.category.iter_mut().find(|known| known.title == category) {
-            Some(known) => known.chart.push(chart),
-            None => self.0.category.push(Category {
-                title: category.to_owned(),
-                chart: vec![chart],
-                closed: false,
-            }),
-        }
+        let categories = &mut self.layout.category;
+        let place = *self.places.entry(category.to_owned()).or_insert_with(|| {
+            categories.push(Category { title: category.to_owned(), ..Category::default() });
+            categories.len() - 1
+        });
+        categories[place].chart.push(chart);
         self
     }
 
     pub(crate) fn draft(self) -> Result<Draft> {
-        for chart in self.0.category.iter().flat_map(|category| &category.chart) {
+        for chart in self.layout.category.iter().flat_map(|category| &category.chart) {
             let is_empty =
                 matches!(&chart.content, Some(Content::Multiline(lines)) if lines.tag.is_empty());
             ensure!(
@@ -90,7 +94,7 @@ impl Layout {
                 Quoted(&chart.title)
             );
         }
-        let tensor = TensorProto::strings(&[], vec![self.0.encode_to_vec()]);
+        let tensor = TensorProto::strings(&[], vec![self.layout.encode_to_vec()]);
         Draft::values(vec![tensor.for_plugin(plugin::CUSTOM_SCALARS, Vec::new())])
     }
 }

@@ -3,9 +3,11 @@
 //! One config that does not parse breaks the projector for every run, so all of the user's text is
 //! escaped, none of it reaches a path, and the config is replaced only after the files it names.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::draft::SideFile;
+use crate::tensorboard::{EVENT_FILE_MARK, PROJECTOR_CONFIG};
 
 /// One embedding: its files, and its block in the config.
 pub(super) struct Entry {
@@ -19,7 +21,7 @@ impl Entry {
         // The letters are for people, and the hash keeps tags apart. Capitals cannot spell the
         // word that would make TensorBoard take the folder for an event file.
         let letters: String = tag.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
-        let letters = letters.replace("tfevents", "TFEVENTS");
+        let letters = letters.replace(EVENT_FILE_MARK, &EVENT_FILE_MARK.to_uppercase());
         let hash = xxhash_rust::xxh3::xxh3_64(tag.as_bytes());
         let name = quoted(&format!("{tag}:{step:05}"));
         Self {
@@ -56,11 +58,7 @@ impl Entry {
 
     pub(super) fn into_files(mut self) -> Vec<SideFile> {
         let bytes = (self.block + "}\n").into_bytes();
-        self.files.push(SideFile {
-            path: crate::tensorboard::PROJECTOR_CONFIG.into(),
-            bytes,
-            merge: Some(merge),
-        });
+        self.files.push(SideFile { path: PROJECTOR_CONFIG.into(), bytes, merge: Some(merge) });
         self.files
     }
 }
@@ -74,20 +72,22 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", escaped.collect::<String>())
 }
 
-/// The old config with the new block at its end, and without any old block of the same name.
+/// The old config with the new blocks at its end. Of blocks with the same name, the last is kept.
 ///
 /// Blocks are known by the layout that both this crate and PyTorch write: from a line that starts
 /// with `embeddings` to a line that is just `}`. Whatever else the file holds is kept.
-fn merge(old: &[u8], new: &[u8]) -> Vec<u8> {
+fn merge(old: &[u8], new: &[&[u8]]) -> Vec<u8> {
     let lines = |text| <[u8]>::split_inclusive(text, |&byte| byte == b'\n');
-    let name_line = lines(new).nth(1).unwrap_or_default().trim_ascii();
-    let mut merged = Vec::with_capacity(old.len() + new.len() + 1);
+    let name_line = |block| lines(block).nth(1).unwrap_or_default().trim_ascii();
+    let mut names = HashSet::new();
+    let new: Vec<_> = new.iter().rev().filter(|block| names.insert(name_line(block))).collect();
+    let mut merged = Vec::with_capacity(old.len());
     let (mut block_start, mut is_replaced) = (None, false);
     for line in lines(old) {
         if line.starts_with(b"embeddings") {
             (block_start, is_replaced) = (Some(merged.len()), false);
         }
-        is_replaced |= line.trim_ascii() == name_line;
+        is_replaced |= names.contains(line.trim_ascii());
         merged.extend_from_slice(line);
         if line.trim_ascii_end() == b"}"
             && let Some(start) = block_start.take()
@@ -99,7 +99,8 @@ fn merge(old: &[u8], new: &[u8]) -> Vec<u8> {
     if merged.last().is_some_and(|&byte| byte != b'\n') {
         merged.push(b'\n');
     }
-    [merged, new.to_vec()].concat()
+    new.iter().rev().for_each(|block| merged.extend_from_slice(block));
+    merged
 }
 
 #[cfg(test)]
@@ -113,8 +114,8 @@ mod tests {
             "embeddings {\r\n  tensor_name: \"w:00001\"\r\n  sprite {\r\n  }\r\n}\r\n# note";
         let namesake = "embeddings {\r\n  tensor_name: \"w:00002\"\r\n}\r\n";
 
-        let config = merge(format!("{namesake}{foreign}").as_bytes(), &block("w", 5));
-        let config = merge(&merge(&config, &block("w\n}", 6)), &block("w", 7));
+        let config = merge(format!("{namesake}{foreign}").as_bytes(), &[&block("w", 5)]);
+        let config = merge(&config, &[&block("w", 4), &block("w\n}", 6), &block("w", 7)]);
         assert_eq!(
             config,
             [format!("{foreign}\n").into_bytes(), block("w\n}", 6), block("w", 7)].concat()

@@ -1,15 +1,19 @@
-//! How events get into the queue, and what happens when there is no room.
+//! How events get into the open batch, and how a caller waits when there is no room.
 
 use std::sync::MutexGuard;
+use std::time::Duration;
 
-use super::{Depth, Queue, State};
-use crate::Result;
-use crate::draft::Draft;
-use crate::pipeline::Stall;
-use crate::pipeline::batch::{Label, Need};
+use super::{Level, Queue, State};
+use crate::draft::{Draft, Kind};
+use crate::pipeline::batch::{Batch, Label, Need};
+use crate::pipeline::budget::{Decision, Target, Usage};
+use crate::pipeline::clock::Stamp;
+use crate::{Error, Result};
 
-/// A batch is sent early once its drafts weigh this many times its own size.
+/// A batch is sent early once its drafts hold this many times its own size.
 const DRAFT_WEIGHT: usize = 4;
+/// How often a caller who waits for spare batches checks that the flusher is free to make them.
+const POOL_POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 impl Queue {
     /// The hot path: one lock, one stamp and two appends.
@@ -17,133 +21,191 @@ impl Queue {
     pub(in crate::pipeline) fn push_scalar(
         &self,
         label: Label<'_>,
-        wall_time: Option<f64>,
+        time: Option<f64>,
         value: f32,
     ) -> Result<()> {
         let mut state = self.lock();
-        if !state.open.fits(Need { entries: 1, text: label.text_len(), draft_bytes: 0 }) {
+        if state.checks_each_call || !state.open.fits(Need { entries: 1, text: label.text_len() }) {
             drop(state);
-            return self.push_scalars(&[(label, value)], wall_time);
+            return self.push_scalars(&[(label, value)], time);
         }
-        let stamp = state.clock.stamp(wall_time);
+        let stamp = state.clock.stamp(time);
         state.open.push_scalar(label, stamp, value);
         Ok(())
     }
 
-    /// Accepts all of the values, under one stamp, or none.
     #[inline(never)]
     pub(in crate::pipeline) fn push_scalars(
         &self,
         values: &[(Label<'_>, f32)],
-        wall_time: Option<f64>,
+        time: Option<f64>,
     ) -> Result<()> {
-        if values.is_empty() {
-            return self.check_open();
-        }
-        let text = values.iter().map(|(label, _)| label.text_len()).sum();
-        if let Some(mut state) = self.admit(Need { entries: values.len(), text, draft_bytes: 0 })? {
-            let stamp = state.clock.stamp(wall_time);
-            for &(label, value) in values {
-                state.open.push_scalar(label, stamp, value);
-            }
-        }
-        Ok(())
+        let labels = values.iter().map(|(label, _)| *label);
+        self.push(labels, 0, Kind::Quick, time, |batch, index, stamp| {
+            batch.push_scalar(values[index].0, stamp, values[index].1);
+        })
     }
 
-    /// Accepts all of the drafts, with nothing between them, or none.
+    /// Pushes a draft for each label. The drafts must be alike, since any may get any label.
     pub(in crate::pipeline) fn push_drafts(
         &self,
-        drafts: Vec<(Label<'_>, Draft)>,
-        wall_time: Option<f64>,
+        labels: &[Label<'_>],
+        time: Option<f64>,
+        mut drafts: Vec<Draft>,
     ) -> Result<()> {
-        let text = drafts.iter().map(|(label, _)| label.text_len()).sum();
-        let draft_bytes = drafts.iter().map(|(_, draft)| draft.bytes).sum();
-        if let Some(mut state) = self.admit(Need { entries: drafts.len(), text, draft_bytes })? {
-            let stamp = state.clock.stamp(wall_time);
-            for (label, draft) in drafts {
-                state.open.push_draft(label, stamp, draft);
-            }
-            if state.open.draft_bytes() >= DRAFT_WEIGHT * state.pool.batch_bytes() {
-                self.seal_locked(&mut state);
-            }
-        }
-        Ok(())
+        let (bytes, kind) = drafts.first().map_or((0, Kind::Quick), |it| (it.bytes, it.kind));
+        self.push(
+            labels.iter().copied(),
+            bytes * labels.len(),
+            kind,
+            time,
+            |batch, index, stamp| {
+                if let Some(draft) = drafts.pop() {
+                    batch.push_draft(labels[index], stamp, draft);
+                }
+            },
+        )
     }
 
-    /// Locks the state with room in its open batch, or gives `None` if the events were discarded.
-    fn admit(&self, need: Need) -> Result<Option<MutexGuard<'_, State>>> {
+    /// Accepts the events of one call under one stamp, with nothing between them, or refuses all.
+    /// `Stall::Discard` drops only those that are bound for something that is failing.
+    fn push<'a>(
+        &self,
+        labels: impl ExactSizeIterator<Item = Label<'a>> + Clone,
+        draft_bytes: usize,
+        kind: Kind,
+        time: Option<f64>,
+        mut append: impl FnMut(&mut Batch, usize, Stamp),
+    ) -> Result<()> {
+        let need =
+            Need { entries: labels.len(), text: labels.clone().map(|it| it.text_len()).sum() };
+        if need.entries == 0 {
+            return self.check_open();
+        }
+        let is_large =
+            kind != Kind::Quick || need.bytes() + draft_bytes > self.budget.batch_bytes();
+        let cost = match is_large {
+            true => Usage { large: need.bytes() + draft_bytes, ..Usage::default() },
+            false => Usage { small: draft_bytes, ..Usage::default() },
+        };
         let mut state = self.lock();
-        let mut has_claim = false;
+        let (mut stall, mut has_claim, mut skips_failing) = (None, false, false);
         let admitted = loop {
             if let Err(closed) = self.check_phase(&state) {
                 break Err(closed);
             }
-            if (has_claim || !state.room_is_claimed) && self.try_reserve(&mut state, need) {
-                break Ok(true);
-            }
-            // While batches are on their way, those of runs that work may yet make room.
-            let fault = state.progress.fault.clone().filter(|_| state.sealed_bytes == 0);
-            match (fault.or_else(|| self.stall_error()), self.config.when_stalled) {
-                (Some(fault), Stall::Fail) => {
-                    break Err(fault.and("the buffer is full, so the event was not accepted"));
+            let failure = labels.clone().find_map(|label| state.failure(label, kind));
+            let (target, error) = match (stall.take(), failure) {
+                (Some(stall), _) => (Target::Stalled, Some(stall)),
+                (None, Some(failure)) if !skips_failing => (Target::Failing, Some(failure.clone())),
+                _ => (Target::Working, None),
+            };
+            let must_yield = is_large && state.room_is_claimed && !has_claim;
+            let has_working =
+                |state: &State| labels.clone().any(|it| state.failure(it, kind).is_none());
+            match (self.try_make_room(&mut state, need, cost, target, must_yield), error) {
+                (Decision::Admit, _) => break Ok(true),
+                (Decision::Discard, _) if target == Target::Failing && has_working(&state) => {
+                    skips_failing = true;
                 }
-                (Some(_), Stall::Discard) => {
-                    state.dropped_events += need.entries as u64;
-                    break Ok(false);
+                (Decision::Discard, _) => break Ok(false),
+                (Decision::Refuse, Some(error)) => {
+                    break Err(error.and("the buffer is full, so the event was not accepted"));
                 }
-                (Some(_), Stall::Wait) if self.unreported_stall(&state).is_some() => {
-                    // The callback may log, and must not wait on this call's claim.
-                    self.release_claim(&mut state, std::mem::take(&mut has_claim));
-                    self.report_stall(state);
-                    state = self.lock();
-                    continue;
+                _ => {
+                    // Without a claim, a stream of large events could keep a larger one out.
+                    if is_large && !must_yield {
+                        has_claim = target == Target::Working;
+                        state.room_is_claimed = has_claim;
+                    }
+                    (state, stall) = self.wait_for_room(state, is_large, target);
                 }
-                (Some(_), Stall::Wait) => {}
-                // The timer may be a long way off.
-                (None, _) => _ = self.ask(&mut state, Depth::Flush),
-            }
-            // Without a claim, a stream of small events could starve a large one for ever. The
-            // flusher itself, calling from `on_error`, must not wait on a claim that it holds up.
-            has_claim |= !std::mem::replace(&mut state.room_is_claimed, true);
-            has_claim |= self.is_on_flusher();
-            let waited;
-            (state, waited) = self.wait(state);
-            if let Err(error) = waited {
-                break Err(error);
             }
         };
-        self.release_claim(&mut state, has_claim);
-        if matches!(admitted, Ok(true)) {
-            return Ok(Some(state));
-        }
-        self.report_stall(state);
-        admitted.map(|_| None)
-    }
-
-    fn release_claim(&self, state: &mut State, has_claim: bool) {
         if has_claim {
             state.room_is_claimed = false;
             self.changed.notify_all();
         }
+        if !admitted? {
+            state.dropped_events += need.entries as u64;
+            return Ok(());
+        }
+        let stamp = state.clock.stamp(time);
+        for (index, label) in labels.enumerate() {
+            if skips_failing && state.failure(label, kind).is_some() {
+                state.dropped_events += 1;
+            } else {
+                append(&mut state.open, index, stamp);
+            }
+        }
+        if state.open.draft_bytes() >= DRAFT_WEIGHT * self.budget.batch_bytes() {
+            self.send_open_batch(&mut state);
+        }
+        let is_exiting = state.is_exiting;
+        drop(state);
+        if is_exiting { self.flush(Level::Flush) } else { Ok(()) }
     }
 
-    /// Makes room in the open batch if the budget allows. An empty queue takes anything.
-    fn try_reserve(&self, state: &mut State, need: Need) -> bool {
+    /// Makes room in the open batch, if the budget admits the call.
+    fn try_make_room(
+        &self,
+        state: &mut State,
+        need: Need,
+        mut cost: Usage,
+        target: Target,
+        must_yield: bool,
+    ) -> Decision {
         if !state.open.fits(need) {
-            self.seal_locked(state);
+            self.send_open_batch(state);
         }
-        let needs_batch = state.open.len() == 0;
-        let cost = need.draft_bytes + if needs_batch { state.pool.batch_bytes() } else { 0 };
-        let queued = state.sealed_bytes + state.open.footprint() + state.progress.backlog_bytes;
-        let used = queued + state.progress.held_bytes;
-        if used > 0 && used + cost > self.budget {
-            return false;
+        let (usage, needs_batch) = (state.usage(), !state.has_open_batch());
+        // At the start of a burst, a flusher that has time for it allocates for the scalars' caller.
+        let awaits_pool = needs_batch
+            && cost.total() == 0
+            && state.pool.awaits_burst()
+            && usage.small > 0
+            && usage.large == 0
+            && !self.stall.is_in_a_call();
+        cost.small += if needs_batch { self.budget.batch_bytes() } else { 0 };
+        match self.budget.decide(usage, cost.total(), cost.large > 0, target) {
+            Decision::Admit if must_yield || awaits_pool => return Decision::Wait,
+            Decision::Admit => {}
+            other => return other,
         }
         if needs_batch {
             state.open = state.pool.take();
             state.open.reserve(need);
         }
-        state.pool.trim(self.budget.saturating_sub(queued + cost));
-        true
+        state.open_usage = state.open_usage + cost;
+        // Encoded records are left out, because they are gone again after the next write.
+        let usage = Usage { encoded: 0, ..usage + cost };
+        state.pool.trim(self.budget.small_bytes(usage).saturating_sub(usage.small));
+        Decision::Admit
+    }
+
+    /// Returns when there may be room, and at once with an error when a stall is first seen.
+    fn wait_for_room<'a>(
+        &'a self,
+        mut state: MutexGuard<'a, State>,
+        is_large: bool,
+        target: Target,
+    ) -> (MutexGuard<'a, State>, Option<Error>) {
+        if !is_large || state.open_usage.large > 0 {
+            self.send_open_batch(&mut state);
+        }
+        if target == Target::Stalled || self.stall.error(&self.dir).is_none() {
+            let interval = self.stall.poll_interval();
+            let interval = if state.pool.awaits_burst() { POOL_POLL_INTERVAL } else { interval };
+            state = self.wait(state, interval);
+        }
+        self.check_stall(state)
+    }
+}
+
+impl State {
+    fn failure(&self, label: Label<'_>, kind: Kind) -> Option<&Error> {
+        let is_embedding = kind == Kind::Files;
+        let stall = self.progress.embeddings_stall.as_ref().filter(|_| is_embedding);
+        stall.or_else(|| self.progress.failures.get(&(label.run, is_embedding)))
     }
 }

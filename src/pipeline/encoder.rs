@@ -1,0 +1,120 @@
+//! Finishes slow drafts on a thread of their own, so that other events can overtake them.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use foldhash::{HashMap, quality::FixedState};
+
+use super::batch::{Label, RunId};
+use super::worker::Worker;
+use crate::draft::{Content, Draft, Finish};
+use crate::{Error, ErrorKind, Result};
+
+pub(super) struct Encoder {
+    worker: Worker,
+    /// Oldest first, which is the order in which their results arrive.
+    jobs: VecDeque<Job>,
+    /// How many of the jobs each tag has, by the hash of its run and name.
+    jobs_by_tag: HashMap<u64, usize>,
+    results: (Sender<Result<Content>>, Receiver<Result<Content>>),
+    /// The memory that the jobs hold.
+    pub(super) bytes: usize,
+    pub(super) finished: u64,
+}
+
+/// What the flusher needs to know of a draft when its result comes back.
+pub(super) struct Job {
+    run: RunId,
+    tag: Box<str>,
+    description: Box<str>,
+    step: i64,
+    bytes: usize,
+    pub(super) time: f64,
+    pub(super) warning: Option<String>,
+    /// A purge that covers it has been written, and would not hide it if it were written now.
+    pub(super) is_purged: bool,
+}
+
+impl Job {
+    pub(super) fn label(&self) -> Label<'_> {
+        Label { run: self.run, tag: &self.tag, description: &self.description, step: self.step }
+    }
+}
+
+impl Encoder {
+    pub(super) fn new() -> Self {
+        Self {
+            worker: Worker::new("tensorlog-encode"),
+            jobs: VecDeque::new(),
+            jobs_by_tag: HashMap::default(),
+            results: unbounded(),
+            bytes: 0,
+            finished: 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> u64 {
+        self.jobs.len() as u64
+    }
+
+    pub(super) fn results(&self) -> &Receiver<Result<Content>> {
+        &self.results.1
+    }
+
+    /// Whether an event must follow an earlier one through the encoder, to keep its tag in order.
+    #[inline]
+    pub(super) fn holds_tag(&self, label: Label<'_>) -> bool {
+        self.len() > 0 && !label.tag.is_empty() && self.jobs_by_tag.contains_key(&hash(label))
+    }
+
+    pub(super) fn start(&mut self, label: Label<'_>, time: f64, draft: Draft) {
+        let (Draft { bytes, advice, finish, .. }, results) = (draft, self.results.0.clone());
+        let Label { run, step, .. } = label;
+        let (tag, description) = (label.tag.into(), label.description.into());
+        let (bytes, warning) = (bytes + label.text_len() + size_of::<Job>(), advice);
+        let job = Job { run, tag, description, step, bytes, time, warning, is_purged: false };
+        self.jobs.push_back(job);
+        *self.jobs_by_tag.entry(hash(label)).or_default() += 1;
+        self.bytes += bytes;
+        // The send fails only once the flusher has ended, and has counted the event as lost.
+        let unqueued = self.worker.queue(move || _ = results.send(finish_or_fail(finish)));
+        unqueued.into_iter().for_each(|job| job());
+    }
+
+    /// The job that the next result belongs to.
+    pub(super) fn take_job(&mut self) -> Option<Job> {
+        let job = self.jobs.pop_front()?;
+        let tag = hash(job.label());
+        if *self.jobs_by_tag.entry(tag).and_modify(|count| *count -= 1).or_default() == 0 {
+            self.jobs_by_tag.remove(&tag);
+        }
+        (self.bytes, self.finished) = (self.bytes - job.bytes, self.finished + 1);
+        Some(job)
+    }
+
+    pub(super) fn purge(&mut self, run: RunId, step: i64) {
+        self.jobs.iter_mut().for_each(|job| job.is_purged |= job.run == run && job.step >= step);
+    }
+
+    /// Ends the thread, and returns how many events it had not finished.
+    pub(super) fn stop(&mut self) -> u64 {
+        if self.jobs.is_empty() {
+            self.worker.join();
+        }
+        self.bytes = 0;
+        std::mem::take(&mut self.jobs).len() as u64
+    }
+}
+
+/// A panic in a codec costs one event, and not the writer.
+pub(super) fn finish_or_fail(finish: Finish) -> Result<Content> {
+    let panicked = |_| Err(Error::new(ErrorKind::Internal, "encoding the event panicked"));
+    catch_unwind(AssertUnwindSafe(finish)).unwrap_or_else(panicked)
+}
+
+fn hash(label: Label<'_>) -> u64 {
+    FixedState::default().hash_one((label.run, label.tag))
+}

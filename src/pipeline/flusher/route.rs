@@ -1,0 +1,100 @@
+//! Where each event goes: to its run's file, to the encoder, or into the run's backlog.
+
+use std::time::{Duration, Instant};
+
+use super::Flusher;
+use crate::Result;
+use crate::draft::{Content, Draft, Kind};
+use crate::pipeline::batch::{Batch, Label, Payload};
+use crate::pipeline::encoder::finish_or_fail;
+use crate::pipeline::run::scalar_values;
+
+/// Later events wait this long for an encode, so that the same calls usually give the same bytes.
+const MAX_ENCODER_WAIT: Duration = Duration::from_millis(50);
+
+impl Flusher {
+    /// Empties a batch, and writes if that makes it worth while.
+    pub(super) fn route_batch(&mut self, batch: &mut Batch, sent_at: Instant) {
+        let deadline = sent_at + MAX_ENCODER_WAIT.min(self.flush_interval / 2);
+        batch.drain(|label, stamp, payload| {
+            let time = self.timeline.seconds(stamp);
+            self.route(label, time, payload, deadline);
+        });
+        self.write_if_enough();
+    }
+
+    #[inline]
+    fn route(&mut self, label: Label<'_>, time: f64, payload: Payload, deadline: Instant) {
+        let run = &mut self.runs[usize::from(label.run)];
+        if run.log.is_full() && run.error().is_none() {
+            run.write(false);
+        }
+        match payload {
+            Payload::Draft(draft) if draft.kind == Kind::Files => {
+                self.encode(label, time, *draft, deadline)
+            }
+            _ if run.error().is_some() => {
+                run.set_aside(label, time, payload, self.queue.budget.batch_bytes());
+            }
+            Payload::Scalar(value) if !self.encoder.holds_tag(label) => {
+                run.push_scalar(label, time, value)
+            }
+            Payload::Scalar(value) => {
+                let draft = Draft::ready(0, Content::Values(scalar_values(value)));
+                self.encode(label, time, draft, deadline);
+            }
+            Payload::Draft(draft) => self.encode(label, time, *draft, deadline),
+        }
+    }
+
+    #[inline(never)]
+    fn encode(&mut self, label: Label<'_>, time: f64, draft: Draft, deadline: Instant) {
+        if draft.kind == Kind::Quick && !self.encoder.holds_tag(label) {
+            let content = finish_or_fail(draft.finish);
+            return self.push(label, time, content, draft.advice.as_deref());
+        }
+        self.encoder.start(label, time, draft);
+        // If the encoder is behind already, waiting for it would only delay the other events.
+        if self.encoder.len() == 1
+            && let Ok(content) = self.encoder.results().recv_deadline(deadline)
+        {
+            self.take_encoded(content);
+        }
+    }
+
+    pub(super) fn take_encoded(&mut self, content: Result<Content>) {
+        let Some(job) = self.encoder.take_job() else { return };
+        let run = &mut self.runs[usize::from(job.label().run)];
+        if run.log.is_full() && run.error().is_none() {
+            run.write(false);
+        }
+        match content {
+            Ok(Content::Values(_)) if job.is_purged => self.purged_events += 1,
+            content => self.push(job.label(), job.time, content, job.warning.as_deref()),
+        }
+    }
+
+    fn push(
+        &mut self,
+        label: Label<'_>,
+        time: f64,
+        content: Result<Content>,
+        warning: Option<&str>,
+    ) {
+        let run = &mut self.runs[usize::from(label.run)];
+        match content {
+            Ok(Content::Values(values)) => run.push_values(label, time, values, warning),
+            Ok(Content::Graph(graph)) => run.push_graph(label.step, time, graph),
+            Ok(Content::Event(bytes)) => run.log.push_event(|out| out.extend_from_slice(&bytes)),
+            Ok(Content::Purge) => {
+                self.encoder.purge(label.run, label.step);
+                run.push_purge(label.step, time);
+            }
+            Ok(Content::Files(files)) => self.embeddings.add(label.run, run.log.dir(), files),
+            Err(error) => {
+                self.lost_events += 1;
+                self.queue.reporter.report(error.for_tag(label.tag).at_path(run.log.dir()));
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Which runs are written, and when.
+
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::Flusher;
+use crate::Result;
+use crate::pipeline::queue::Level;
+use crate::pipeline::run::Run;
+
+/// Records are written once there are this many bytes, which is few enough to be in the cache.
+const ENOUGH_BYTES: usize = 256 << 10;
+/// Where each write is slow, or is an upload, it pays to wait for more.
+const ENOUGH_BYTES_IF_SLOW: usize = 4 << 20;
+const SLOW_WRITE: Duration = Duration::from_millis(10);
+/// Of more runs than this, the idle ones take turns at being checked for a deleted file.
+const MAX_IDLE_CHECKS: usize = 32;
+const MAX_UPLOADS_AT_ONCE: usize = 32;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    /// Failing runs are tried only if their retry is due.
+    Timer,
+    /// The same, and the other runs are left alone.
+    Retry,
+    Request(Level),
+}
+
+impl Flusher {
+    /// Writes all that the runs hold, and returns the first failure.
+    pub(super) fn write_all(&mut self, occasion: Occasion) -> Result<()> {
+        let now = Instant::now();
+        let turns = match occasion {
+            Occasion::Request(Level::Sync | Level::Close) => 1,
+            _ => self.runs.len().div_ceil(MAX_IDLE_CHECKS),
+        };
+        self.turn = self.turn.wrapping_add(1);
+        let (turn, is_last_chance) =
+            (self.turn % turns, occasion == Occasion::Request(Level::Close));
+        loop {
+            let written = self.written_events();
+            self.write_runs(is_last_chance, |id, run| {
+                let is_due = match occasion {
+                    Occasion::Timer => run.log.health().is_due(now),
+                    Occasion::Retry => run.error().is_some() && run.log.health().is_due(now),
+                    Occasion::Request(_) => true,
+                };
+                is_due && (run.log.has_work() || id % turns == turn)
+            });
+            self.write_backlogs();
+            let is_failing = self.runs.iter().any(|run| run.error().is_some());
+            // Under a limit on a file's size, closing goes on for as long as new files help.
+            if !(is_last_chance && is_failing && self.written_events() > written) {
+                break;
+            }
+        }
+        if occasion != Occasion::Retry {
+            self.next_write = now + self.flush_interval;
+        }
+        self.runs.iter().find_map(Run::error).cloned().map_or(Ok(()), Err)
+    }
+
+    /// Encodes and writes what was set aside for the runs that work again.
+    fn write_backlogs(&mut self) {
+        for id in 0..self.runs.len() {
+            if self.runs[id].backlog_bytes() > 0 && self.runs[id].error().is_none() {
+                for mut batch in self.runs[id].take_backlog() {
+                    self.route_batch(&mut batch, Instant::now());
+                }
+                self.write_runs(false, |other, run| other == id && run.error().is_none());
+            }
+        }
+    }
+
+    pub(super) fn write_if_enough(&mut self) {
+        let is_remote = self.storage.store.is_remote();
+        let limit = self.queue.budget.buffer_bytes / 4;
+        let is_slow = is_remote || self.last_write >= SLOW_WRITE;
+        let enough = limit.min(if is_slow { ENOUGH_BYTES_IF_SLOW } else { ENOUGH_BYTES });
+        let pending = |run: &Run| run.error().map_or(run.log.pending_bytes(), |_| 0);
+        let total: usize = self.runs.iter().map(pending).sum();
+        if total >= enough {
+            // Each upload is paid for, so a bucket's other runs wait until memory runs short.
+            let least = if is_remote && total < limit { enough } else { 1 };
+            self.write_runs(false, |_, run| pending(run) >= least);
+        }
+    }
+
+    pub(super) fn next_retry(&self) -> Option<Instant> {
+        self.runs.iter().filter_map(|run| run.log.health().retry_at()).min()
+    }
+
+    fn written_events(&self) -> u64 {
+        self.runs.iter().map(|run| run.log.written_events()).sum()
+    }
+
+    fn write_runs(&mut self, is_last_chance: bool, is_chosen: impl Fn(usize, &Run) -> bool) {
+        let runs = self.runs.iter_mut().enumerate();
+        let runs: Vec<_> = runs.filter_map(|(id, run)| is_chosen(id, run).then_some(run)).collect();
+        let (start, busy) = (Instant::now(), runs.iter().filter(|run| run.log.has_work()).count());
+        let threads =
+            if self.storage.store.is_remote() { busy.min(MAX_UPLOADS_AT_ONCE) } else { 1 };
+        let runs = Mutex::new(runs.into_iter());
+        let next = || runs.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let work = || std::iter::from_fn(next).for_each(|run| run.write(is_last_chance));
+        thread::scope(|scope| {
+            for _ in 1..threads {
+                // If the system has no thread to spare, the others do its share.
+                thread::Builder::new()
+                    .name("tensorlog-upload".to_owned())
+                    .spawn_scoped(scope, work)
+                    .ok();
+            }
+            work();
+        });
+        if busy > 0 {
+            self.last_write = start.elapsed();
+        }
+    }
+
+    pub(super) fn sync(&mut self) -> Result<()> {
+        let mut result = Ok(());
+        for run in &mut self.runs {
+            result = result.and(run.log.sync());
+            run.pass_on_reports();
+        }
+        result
+    }
+}

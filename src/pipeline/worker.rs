@@ -1,0 +1,41 @@
+//! A thread that does jobs in order, and that starts only when it is given the first.
+
+use std::thread::{self, JoinHandle};
+
+use crossbeam_channel::{Sender, unbounded};
+
+type Job = Box<dyn FnOnce() + Send>;
+
+pub(super) struct Worker {
+    name: &'static str,
+    thread: Option<(Sender<Job>, JoinHandle<()>)>,
+}
+
+impl Worker {
+    pub(super) fn new(name: &'static str) -> Self {
+        Self { name, thread: None }
+    }
+
+    /// Queues a job, which must not panic. Gives it back if the system has no thread to spare.
+    #[must_use]
+    pub(super) fn queue(&mut self, job: impl FnOnce() + Send + 'static) -> Option<Job> {
+        if self.thread.is_none() {
+            let (jobs, queued) = unbounded::<Job>();
+            let thread = thread::Builder::new().name(self.name.to_owned());
+            let thread = thread.spawn(move || queued.into_iter().for_each(|job| job()));
+            self.thread = thread.ok().map(|thread| (jobs, thread));
+        }
+        match &self.thread {
+            Some((jobs, _)) => jobs.send(Box::new(job)).err().map(|unsent| unsent.0),
+            None => Some(Box::new(job)),
+        }
+    }
+
+    /// Waits for the thread to end. A worker that is dropped instead ends after its last job.
+    pub(super) fn join(&mut self) {
+        if let Some((jobs, thread)) = self.thread.take() {
+            drop(jobs);
+            thread.join().ok();
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What the local store needs of the operating system beyond `std::fs`.
+
+use std::io::{self, ErrorKind};
+
+pub(super) use platform::{close, free_bytes, identity};
+
+/// Whether the file system says that it has no such operation.
+pub(super) fn is_unsupported(error: &io::Error) -> bool {
+    // macOS answers `ENOTSUP` on SMB shares, and the standard library gives that no kind.
+    #[cfg(unix)]
+    if error.raw_os_error() == Some(libc::ENOTSUP) {
+        return true;
+    }
+    matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput)
+}
+
+/// A sync that the file system does not offer has not failed.
+pub(super) fn allow_unsupported(synced: io::Result<()>) -> io::Result<()> {
+    synced.or_else(|error| if is_unsupported(&error) { Ok(()) } else { Err(error) })
+}
+
+/// Whether this is how a mounted bucket refuses to add to a file that it has stored.
+pub(super) fn is_refusal(error: &io::Error) -> bool {
+    is_unsupported(error)
+        || matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotSeekable)
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::ffi::CString;
+    use std::fs::{File, Metadata};
+    use std::io;
+    use std::mem::MaybeUninit;
+    use std::os::fd::IntoRawFd;
+    use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
+    use std::path::Path;
+
+    /// Dropping a `File` ignores the error, and that is where NFS and gcsfuse report lost data.
+    pub(in crate::store) fn close(file: File) -> io::Result<()> {
+        // SAFETY: `into_raw_fd` hands over the descriptor, so nothing else uses or closes it.
+        let status = unsafe { libc::close(file.into_raw_fd()) };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+
+    /// The room on the disk that holds `dir`, if its file system knows.
+    pub(in crate::store) fn free_bytes(dir: &Path) -> Option<u64> {
+        let dir = CString::new(dir.as_os_str().as_bytes()).ok()?;
+        let mut disk = MaybeUninit::<libc::statvfs>::uninit();
+        // SAFETY: the path ends in a zero byte, and `statvfs` fills `disk` when it returns 0.
+        let disk = unsafe {
+            (libc::statvfs(dir.as_ptr(), disk.as_mut_ptr()) == 0).then(|| disk.assume_init())
+        }?;
+        #[allow(clippy::unnecessary_cast, reason = "the types differ between platforms")]
+        (disk.f_blocks > 0).then(|| (disk.f_bavail as u64).saturating_mul(disk.f_frsize as u64))
+    }
+
+    /// Tells a file from another that was later given its name.
+    pub(in crate::store) fn identity(metadata: &Metadata) -> u64 {
+        metadata.ino()
+    }
+}
+
+#[cfg(not(unix))]
+mod platform {
+    use std::fs::{File, Metadata};
+    use std::io;
+    use std::path::Path;
+
+    /// Windows reports a failed write when the file is synced, and not when it is closed.
+    pub(in crate::store) fn close(file: File) -> io::Result<()> {
+        drop(file);
+        Ok(())
+    }
+
+    pub(in crate::store) fn free_bytes(_: &Path) -> Option<u64> {
+        None
+    }
+
+    /// A replaced file shows only by its length.
+    pub(in crate::store) fn identity(_: &Metadata) -> u64 {
+        0
+    }
+}

@@ -1,0 +1,103 @@
+//! Records on their way to an event file.
+
+use prost::Message;
+
+use crate::proto::{Event, SourceMetadata, event::What};
+use crate::record;
+use crate::tensorboard::FILE_VERSION;
+
+/// Whole records, none of which is known to be whole in a file: a header, then markers, then the
+/// user's events. Any of the three may be absent.
+#[derive(Default)]
+pub(super) struct Pending {
+    bytes: Vec<u8>,
+    has_header: bool,
+    markers: u64,
+    events: u64,
+}
+
+impl Pending {
+    #[inline]
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(super) fn events(&self) -> u64 {
+        self.events
+    }
+
+    #[inline]
+    pub(super) fn push_event(&mut self, fill: impl FnOnce(&mut Vec<u8>)) {
+        record::append(&mut self.bytes, fill);
+        self.events += 1;
+    }
+
+    /// Adds a record that is not one of the user's events. No event may be pending.
+    pub(super) fn push_marker(&mut self, marker: &Event) {
+        record::append(&mut self.bytes, |out| out.extend(marker.encode_to_vec()));
+        self.markers += 1;
+    }
+
+    /// Puts the record that opens a file first.
+    pub(super) fn add_header(&mut self, wall_time: f64) {
+        let header = Event {
+            wall_time,
+            step: 0,
+            what: Some(What::FileVersion(FILE_VERSION.to_owned())),
+            source_metadata: Some(SourceMetadata { writer: "tensorlog".to_owned() }),
+        };
+        let mut bytes = Vec::new();
+        record::append(&mut bytes, |out| out.extend(header.encode_to_vec()));
+        self.bytes.splice(0..0, bytes);
+        self.has_header = true;
+    }
+
+    pub(super) fn remove_header(&mut self) {
+        if std::mem::take(&mut self.has_header) {
+            let header = record::whole_records(&self.bytes).next().unwrap_or_default();
+            self.bytes.drain(..header.len() + record::OVERHEAD);
+        }
+    }
+
+    /// Removes the records that lie whole in the first `sent` bytes. Returns their length, and how
+    /// many of them were events.
+    pub(super) fn remove_sent(&mut self, sent: usize) -> (usize, u64) {
+        let header = u64::from(self.has_header);
+        let (records, len) = if sent == self.bytes.len() {
+            (header + self.markers + self.events, sent)
+        } else {
+            record::whole_records(&self.bytes[..sent])
+                .fold((0, 0), |(count, len), data| (count + 1, len + data.len() + record::OVERHEAD))
+        };
+        self.bytes.drain(..len);
+        self.has_header &= records == 0;
+        let markers = records.saturating_sub(header).min(self.markers);
+        let events = records.saturating_sub(header) - markers;
+        self.markers -= markers;
+        self.events -= events;
+        (len, events)
+    }
+
+    /// Gives each value the description that `description_of` returns for its tag, if any.
+    pub(super) fn describe(&mut self, mut description_of: impl FnMut(&str) -> Option<Box<str>>) {
+        for data in record::whole_records(&std::mem::take(&mut self.bytes)) {
+            let mut event = Event::decode(data).unwrap_or_default();
+            let mut is_changed = false;
+            if let Some(What::Summary(summary)) = &mut event.what {
+                for value in &mut summary.value {
+                    if let Some(description) = description_of(&value.tag) {
+                        value.describe(&description);
+                        is_changed = true;
+                    }
+                }
+            }
+            let changed = is_changed.then(|| event.encode_to_vec());
+            record::append(&mut self.bytes, |out| out.extend(changed.as_deref().unwrap_or(data)));
+        }
+    }
+
+    /// Frees the memory beyond what `bytes` of records need.
+    pub(super) fn shrink_to(&mut self, bytes: usize) {
+        self.bytes.shrink_to(bytes);
+    }
+}
