@@ -3,10 +3,11 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use tensorlog::{SummaryWriter, Tag};
+use tensorlog::{Mesh, SummaryWriter, Tag, Tensor};
 
 thread_local! {
     static ALLOCATED_BYTES: Cell<usize> = const { Cell::new(0) };
+    static FREED_BYTES: Cell<usize> = const { Cell::new(0) };
 }
 
 struct Counting;
@@ -20,6 +21,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        FREED_BYTES.set(FREED_BYTES.get() + layout.size());
         // SAFETY: as above, and the pointer came from the system allocator.
         unsafe { System.dealloc(pointer, layout) }
     }
@@ -47,6 +49,24 @@ fn add_scalar_allocates_nothing_even_with_a_full_buffer() {
             }
         });
         assert_eq!(bytes, 0);
+    }
+}
+
+#[test]
+fn the_buffer_counts_all_the_memory_that_events_hold() {
+    let kinds: [fn(&SummaryWriter) -> tensorlog::Result<()>; 4] = [
+        |writer| writer.add_text("t", "short", 0),
+        |writer| writer.add_mesh("m", Mesh::new(&[[0.0; 3]]).colors(&[[0; 3]]), 0),
+        |writer| writer.add_tensor("s", Tensor::strings(&["a"; 1000], [1000]), 0),
+        |writer| writer.add_histogram("h", &[1, 2, 3], 0),
+    ];
+    for add in kinds {
+        let dir = tempfile::tempdir().unwrap();
+        let writer = SummaryWriter::builder(&dir).flush_interval(std::time::Duration::MAX);
+        let (writer, freed) = (writer.build().unwrap(), FREED_BYTES.get());
+        let allocated = bytes_allocated_by(|| (0..20).for_each(|_| add(&writer).unwrap()));
+        let held = allocated - (FREED_BYTES.get() - freed);
+        assert!(held <= writer.stats().buffered_bytes(), "{held} bytes, {:?}", writer.stats());
     }
 }
 

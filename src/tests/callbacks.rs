@@ -3,25 +3,38 @@
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
-use super::scripted::{Fault, NEVER, Scripted};
-use crate::{Result, Stall, SummaryWriter};
+use super::scripted::{DEADLINE, Fault, NEVER, Scripted, eventually};
+use crate::{Builder, Result, Stall, SummaryWriter};
+
+const STALL_TIMEOUT: Duration = Duration::from_millis(300);
+
+/// Opens a writer whose first report calls `action` with the handle that is put in the slot.
+fn open_with_slot(
+    store: &Scripted,
+    builder: Builder,
+    action: impl Fn(SummaryWriter) + Send + Sync + 'static,
+) -> Arc<Mutex<Option<SummaryWriter>>> {
+    let slot = Arc::new(Mutex::new(None));
+    let callback_slot = slot.clone();
+    let builder = builder.on_error(move |_| {
+        let writer = callback_slot.lock().unwrap().take();
+        writer.into_iter().for_each(&action);
+    });
+    *slot.lock().unwrap() = Some(store.open(builder));
+    slot
+}
+
+fn cause_a_warning(writer: &SummaryWriter, tag: &str) {
+    [1, 0].into_iter().for_each(|step| writer.add_scalar(tag, step, step).unwrap());
+}
 
 /// Runs `action` inside `on_error`, with the writer's only handle.
 fn inside_on_error(action: fn(SummaryWriter) -> Result<()>) -> Scripted {
-    let store = Scripted::default();
-    let slot = Arc::new(Mutex::new(None));
-    let (done, outcome) = mpsc::channel();
-    let callback_slot = slot.clone();
-    let builder = store.builder().buffer_bytes(0).stall_timeout(NEVER).on_error(move |_| {
-        let writer = callback_slot.lock().unwrap().take().unwrap();
-        done.send(action(writer)).unwrap();
-    });
-    {
-        let mut slot = slot.lock().unwrap();
-        let writer = slot.insert(store.open(builder));
-        writer.add_histogram("warned", &[f32::NAN], 0).unwrap();
-    }
-    outcome.recv().unwrap().unwrap();
+    let (store, (done, outcome)) = (Scripted::default(), mpsc::channel());
+    let builder = store.builder().buffer_bytes(0).stall_timeout(NEVER);
+    let slot = open_with_slot(&store, builder, move |writer| done.send(action(writer)).unwrap());
+    cause_a_warning(slot.lock().unwrap().as_ref().unwrap(), "warned");
+    outcome.recv_timeout(DEADLINE).unwrap().unwrap();
     store
 }
 
@@ -43,48 +56,48 @@ fn blocking_calls_work_from_inside_it() {
 }
 
 #[test]
-fn it_can_log_from_a_caller_that_is_waiting_for_room() {
-    let store = Scripted::default();
-    let slot = Arc::new(Mutex::new(None::<SummaryWriter>));
-    let (callback_slot, callback_store) = (slot.clone(), store.clone());
-    let builder = store.builder().buffer_bytes(0).when_stalled(Stall::Wait).on_error(move |_| {
-        if let Some(writer) = callback_slot.lock().unwrap().take() {
-            callback_store.heal();
-            writer.add_scalar("stalls", 1, 1).unwrap();
-        }
+fn it_can_log_while_a_caller_is_waiting_for_room() {
+    let (store, (done, outcome)) = (Scripted::default(), mpsc::channel());
+    let builder = store.builder().buffer_bytes(0).when_stalled(Stall::Wait);
+    let callback_store = store.clone();
+    let slot = open_with_slot(&store, builder.stall_timeout(STALL_TIMEOUT), move |writer| {
+        callback_store.heal();
+        done.send(writer.add_scalar("stalls", 1, 1)).unwrap();
     });
-    let writer = store.open(builder.stall_timeout(Duration::from_millis(300)));
-    *slot.lock().unwrap() = Some(writer.clone());
+    let writer = slot.lock().unwrap().clone().unwrap();
     store.fail_after(0, Fault::Hang);
     log_more_than_the_buffer(&writer).unwrap();
-    while writer.flush().is_err() {}
+    outcome.recv_timeout(DEADLINE).unwrap().unwrap();
+    eventually(|| writer.flush().is_ok());
     assert_eq!((store.steps("", "stalls"), store.steps("", "x").len()), (vec![1], 1000));
 }
 
 #[test]
-fn one_that_flushes_and_then_hangs_counts_as_a_stall() {
-    let store = Scripted::default();
-    let slot = Arc::new(Mutex::new(None::<SummaryWriter>));
-    let (callback_slot, (signal, signals)) = (slot.clone(), mpsc::sync_channel(0));
-    let builder = store.builder().stall_timeout(Duration::from_millis(300)).on_error(move |_| {
-        let writer = callback_slot.lock().unwrap().take();
-        if let Some(writer) = writer {
-            signal.send(writer.flush()).unwrap();
-            // Blocks until the test has ended.
-            signal.send(Ok(())).ok();
-        }
+fn one_that_hangs_holds_up_no_call_and_no_event() {
+    let (store, (signal, signals)) = (Scripted::default(), mpsc::sync_channel(0));
+    let builder = store.builder().buffer_bytes(0).stall_timeout(Duration::from_secs(2));
+    let slot = open_with_slot(&store, builder, move |writer| {
+        signal.send(writer.flush()).unwrap();
+        // Blocks until the test has ended.
+        signal.send(Ok(())).ok();
     });
-    let writer = store.open(builder);
-    slot.lock().unwrap().insert(writer.clone()).add_histogram("warned", &[f32::NAN], 0).unwrap();
-    signals.recv().unwrap().unwrap();
-    assert!(writer.flush().unwrap_err().to_string().ends_with("no progress for 300ms"));
+    let writer = slot.lock().unwrap().clone().unwrap();
+    cause_a_warning(&writer, "warned");
+    signals.recv_timeout(DEADLINE).unwrap().unwrap();
+
+    cause_a_warning(&writer, "again");
+    log_more_than_the_buffer(&writer).unwrap();
+    // Only the first of these waits for the callback. Otherwise they would take over an hour.
+    (0..2000).for_each(|_| writer.flush().unwrap());
+    writer.close().unwrap();
+    assert_eq!(store.steps("", "x"), Vec::from_iter(0..1000));
 }
 
 #[test]
 fn the_writer_carries_on_if_it_panics() {
     let store = Scripted::default();
     let writer = store.open(store.builder().on_error(|_| panic!("on purpose")));
-    writer.add_histogram("warned", &[f32::NAN], 0).unwrap();
+    cause_a_warning(&writer, "warned");
     writer.flush().unwrap();
     writer.add_scalar("x", 1, 1).unwrap();
     writer.close().unwrap();

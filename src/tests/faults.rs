@@ -2,7 +2,7 @@
 
 use std::time::UNIX_EPOCH;
 
-use super::scripted::{Fault, NEVER, ROOT, Scripted, values};
+use super::scripted::{Fault, NEVER, ROOT, Scripted, eventually, values};
 use crate::proto::{Event, event::What};
 use crate::{Embedding, ErrorKind, Step, SummaryWriter, Tag};
 
@@ -77,9 +77,7 @@ fn a_full_disk_is_reported_once_and_retried_unasked() {
     assert_eq!(store.reports().len(), 1);
 
     store.heal();
-    while writer.stats().written() < 5 {
-        std::thread::yield_now();
-    }
+    eventually(|| writer.stats().written() == 5);
     assert_eq!(store.steps("", "x"), [0, 1, 2, 3, 4]);
     assert_eq!(store.files("").len(), 1);
 }
@@ -218,7 +216,8 @@ fn a_panicking_flusher_wakes_every_waiter() {
     std::thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
-                let error = (0..).find_map(|step| writer.add_scalar("x", step, 0).err()).unwrap();
+                let error =
+                    (0..1_000_000).find_map(|step| writer.add_scalar("x", step, 0).err()).unwrap();
                 assert_eq!(error.kind(), ErrorKind::Internal);
             });
         }

@@ -2,7 +2,10 @@
 
 mod callbacks;
 mod faults;
+mod isolation;
 mod model;
+mod mounts;
+mod resuming;
 mod scripted;
 mod stalls;
 mod stress;

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use prost::Message;
 
+use crate::draft::{Content, Draft};
 use crate::proto::summary::{Value, value};
 use crate::proto::{Event, event::What};
 use crate::store::{Listed, Sink, Store};
@@ -16,6 +17,54 @@ use crate::{Builder, Error, SummaryWriter, record};
 pub(super) const ROOT: &str = "/run";
 /// For tests in which the timer must play no part.
 pub(super) const NEVER: Duration = Duration::MAX;
+
+/// Only turns a hang into a failure.
+pub(super) const DEADLINE: Duration = Duration::from_secs(120);
+
+/// Waits for something that gives no signal.
+#[track_caller]
+pub(super) fn eventually(mut is_so: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_so() {
+        assert!(start.elapsed() < DEADLINE, "it never happened");
+        std::thread::yield_now();
+    }
+}
+
+/// Logs a scalar whose value is its step, but that holds `bytes` and is slow to encode.
+pub(super) fn add_slow(
+    writer: &SummaryWriter,
+    (tag, step): (&str, i64),
+    bytes: usize,
+    work: impl FnOnce() + Send + 'static,
+) -> crate::Result<()> {
+    let finish = move || {
+        work();
+        Ok(Content::Values(vec![Value::plain(value::Value::SimpleValue(step as f32))]))
+    };
+    writer.add(tag.into(), step.into(), |_| Ok(Draft::deferred(bytes, finish).slow()))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Operation {
+    CreateDir,
+    List,
+    Create,
+    Open,
+    Read,
+    Check,
+    Write,
+    Sync,
+    Close,
+    Replace,
+}
+
+/// What becomes of an operation until the store is healed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Trouble {
+    Fail(io::ErrorKind),
+    Hang,
+}
 
 /// What a write does when it reaches the chosen byte.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,9 +97,14 @@ pub(super) struct Disk {
     pub(super) files: BTreeMap<PathBuf, Vec<u8>>,
     /// The fault, and how many more bytes are taken before it.
     fault: Option<(Fault, usize)>,
+    /// Each applies to the paths that start with its text.
+    troubles: Vec<(Operation, String, Trouble)>,
+    /// A file takes no more writes after any of these, as on a mounted bucket.
+    pub(super) ends_files: &'static [Operation],
     /// Writes below this directory fail.
     pub(super) broken_dir: Option<PathBuf>,
     pub(super) fails_to_sync: bool,
+    pub(super) replaced_bytes: usize,
     pub(super) writes: usize,
     is_hanging: bool,
 }
@@ -80,13 +134,42 @@ impl Scripted {
         self.disk().fault = Some((fault, bytes));
     }
 
+    /// Troubles an operation on the paths that start with `below_root`.
+    pub(super) fn trouble(&self, operation: Operation, below_root: &str, trouble: Trouble) {
+        let start = format!("{ROOT}/{below_root}");
+        self.disk().troubles.push((operation, start.trim_end_matches('/').to_owned(), trouble));
+    }
+
+    fn meet_trouble(&self, operation: Operation, path: &Path) -> io::Result<()> {
+        let path = path.to_string_lossy().replace('\\', "/");
+        let find = |disk: &Disk| {
+            let mut troubles = disk.troubles.iter();
+            Some(troubles.find(|it| it.0 == operation && path.contains(&it.1))?.2)
+        };
+        let mut disk = self.disk();
+        match find(&disk) {
+            Some(Trouble::Fail(kind)) => return Err(kind.into()),
+            Some(Trouble::Hang) => {
+                disk.is_hanging = true;
+                self.0.changed.notify_all();
+                self.0.changed.wait_while(disk, |disk| find(disk).is_some()).unwrap().is_hanging =
+                    false;
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
     pub(super) fn heal(&self) {
+        self.disk().troubles.clear();
         self.disk().fault = None;
         self.0.changed.notify_all();
     }
 
     pub(super) fn wait_until(&self, is_so: impl Fn(&Disk) -> bool) {
-        drop(self.0.changed.wait_while(self.disk(), |disk| !is_so(disk)));
+        let waited = self.0.changed.wait_timeout_while(self.disk(), DEADLINE, |disk| !is_so(disk));
+        let timed_out = waited.unwrap().1.timed_out();
+        assert!(!timed_out, "it never happened");
     }
 
     pub(super) fn wait_for_hang(&self) {
@@ -148,6 +231,7 @@ fn events_as_tensorboard_reads_them(mut bytes: &[u8]) -> Vec<Event> {
 
 impl Store for Scripted {
     fn list(&self, dir: &Path) -> io::Result<Vec<Listed>> {
+        self.meet_trouble(Operation::List, dir)?;
         let disk = self.disk();
         let inside = disk.files.iter().filter(|(path, _)| path.parent() == Some(dir));
         let listed = |(path, bytes): (&PathBuf, &Vec<u8>)| Listed {
@@ -158,25 +242,29 @@ impl Store for Scripted {
     }
 
     fn read(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>> {
+        self.meet_trouble(Operation::Read, path)?;
         let bytes =
             self.disk().files.get(path).ok_or(io::ErrorKind::NotFound)?[offset as usize..].to_vec();
         Ok(Box::new(io::Cursor::new(bytes)))
     }
 
-    fn create_dir(&self, _: &Path) -> io::Result<bool> {
-        Ok(true)
+    fn create_dir(&self, dir: &Path) -> io::Result<bool> {
+        self.meet_trouble(Operation::CreateDir, dir).map(|()| true)
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn Sink>> {
+        self.meet_trouble(Operation::Create, path)?;
         assert!(self.disk().files.insert(path.to_owned(), Vec::new()).is_none());
-        Ok(Box::new(File { store: self.clone(), path: path.to_owned() }))
+        Ok(Box::new(File { store: self.clone(), path: path.to_owned(), is_ended: false }))
     }
 
     fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.meet_trouble(Operation::Replace, path)?;
         let mut disk = self.disk();
         if disk.fault.is_some() {
             return Err(io::ErrorKind::StorageFull.into());
         }
+        disk.replaced_bytes += bytes.len();
         disk.files.insert(path.to_owned(), bytes.to_vec());
         Ok(())
     }
@@ -185,10 +273,22 @@ impl Store for Scripted {
 struct File {
     store: Scripted,
     path: PathBuf,
+    is_ended: bool,
+}
+
+impl File {
+    fn perform(&mut self, operation: Operation) -> io::Result<()> {
+        self.is_ended |= self.store.disk().ends_files.contains(&operation);
+        self.store.meet_trouble(operation, &self.path)
+    }
 }
 
 impl Sink for File {
     fn write(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
+        self.perform(Operation::Write)?;
+        if self.is_ended {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
         let bytes = &*parts[0];
         let changed = &self.store.0.changed;
         let mut disk = self.store.disk();
@@ -229,11 +329,21 @@ impl Sink for File {
         }
     }
 
+    fn open_for_sync(&mut self) -> io::Result<()> {
+        self.perform(Operation::Open)
+    }
+
+    fn close(&mut self) -> io::Result<()> {
+        self.perform(Operation::Close)
+    }
+
     fn sync(&mut self) -> io::Result<()> {
+        self.perform(Operation::Sync)?;
         if self.store.disk().fails_to_sync { Err(io::Error::other("bad sector")) } else { Ok(()) }
     }
 
     fn len(&mut self) -> io::Result<u64> {
+        self.perform(Operation::Check)?;
         Ok(self.store.disk().files.get(&self.path).ok_or(io::ErrorKind::NotFound)?.len() as u64)
     }
 }

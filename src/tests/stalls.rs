@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use super::scripted::{Fault, NEVER, Scripted};
+use super::scripted::{Fault, NEVER, Scripted, eventually};
 use crate::{ErrorKind, Stall, SummaryWriter, Tensor};
 
 const BUFFER_BYTES: usize = 16 << 10;
@@ -13,8 +13,8 @@ const FLOOD: i64 = 5000;
 fn stalled_writer(store: &Scripted, stall: Stall, fault: Fault) -> SummaryWriter {
     let builder =
         store.builder().flush_interval(NEVER).buffer_bytes(BUFFER_BYTES).when_stalled(stall);
-    let patience = if fault == Fault::Hang { Duration::from_millis(300) } else { NEVER };
-    let writer = store.open(builder.stall_timeout(patience));
+    let timeout = if fault == Fault::Hang { Duration::from_millis(300) } else { NEVER };
+    let writer = store.open(builder.stall_timeout(timeout));
     store.fail_after(100, fault);
     writer
 }
@@ -26,9 +26,7 @@ fn flood(writer: &SummaryWriter) {
 /// A flush can still find the store stalled just after it is healed.
 fn recover(store: &Scripted, writer: &SummaryWriter) {
     store.heal();
-    while writer.flush().is_err() {
-        thread::yield_now();
-    }
+    eventually(|| writer.flush().is_ok());
 }
 
 #[test]
@@ -92,7 +90,7 @@ fn closing_frees_a_caller_who_waits() {
     let writer = stalled_writer(&store, Stall::Wait, Fault::Full);
     thread::scope(|scope| {
         let caller =
-            scope.spawn(|| (0..).find_map(|step| writer.add_scalar("x", step, step).err()));
+            scope.spawn(|| (0..FLOOD).find_map(|step| writer.add_scalar("x", step, step).err()));
         store.wait_until(|disk| disk.writes > 5);
         assert_eq!(writer.close().unwrap_err().kind(), ErrorKind::Io);
         assert_eq!(caller.join().unwrap().unwrap().kind(), ErrorKind::Closed);
@@ -147,7 +145,7 @@ fn an_event_larger_than_the_buffer_gets_through_a_stream_of_small_ones() {
     let store = Scripted::default();
     let writer = store.open(store.builder().flush_interval(NEVER).buffer_bytes(BUFFER_BYTES));
     thread::scope(|scope| {
-        scope.spawn(|| while writer.add_scalar("x", 0, 0).is_ok() {});
+        scope.spawn(|| eventually(|| (0..100).any(|_| writer.add_scalar("x", 0, 0).is_err())));
         let large = [0_u8; 4 * BUFFER_BYTES];
         (0..20).for_each(|step| {
             writer.add_tensor("large", Tensor::new(&large, [large.len()]), step).unwrap()

@@ -24,7 +24,7 @@ fn logging_flushing_and_closing_at_once_loses_nothing() {
                 (fastrand::Rng::with_seed(round * 100 + thread as u64), writer.clone());
             let tag = thread.to_string();
             start.wait();
-            for step in 0.. {
+            for step in 0..1_000_000 {
                 if let Err(error) = writer.add_scalar(&tag, step, step) {
                     assert_eq!(error.kind(), ErrorKind::Closed);
                     return step;
@@ -38,7 +38,7 @@ fn logging_flushing_and_closing_at_once_loses_nothing() {
                     _ => {}
                 }
             }
-            unreachable!()
+            panic!("no thread closed the writer")
         };
         let accepted: Vec<i64> = thread::scope(|scope| {
             let threads: Vec<_> =

@@ -304,7 +304,7 @@ impl SummaryWriter {
     }
 
     /// Adds a point to a series.
-    fn add(
+    pub(crate) fn add(
         &self,
         tag: Tag<'_>,
         step: Step,

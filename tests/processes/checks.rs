@@ -9,15 +9,16 @@ use tempfile::TempDir;
 use tensorlog::ErrorKind;
 use tensorlog::read::Run;
 
-use crate::scenes::VARIABLE;
+use crate::scenes::{STOP_STALL_TIMEOUT, VARIABLE};
 
 /// Each with its exit code.
-const ENDINGS: [(&str, i32); 10] = [
+const ENDINGS: [(&str, i32); 11] = [
     ("return", 0),
     ("panic", 101),
     ("exit", 3),
     ("exit_on_another_thread", 3),
     ("exit_in_on_error", 3),
+    ("logging_in_a_later_exit_handler", 0),
     ("static", 0),
     ("leak", 0),
     ("flush_then_abrupt_exit", 3),
@@ -33,6 +34,17 @@ pub(crate) fn all() -> Vec<Trial> {
     });
     let others = [
         trial("a_kill_loses_nothing_that_was_flushed", a_kill_loses_nothing_that_was_flushed),
+        trial("a_stopped_process_is_not_a_stall", a_stopped_process_is_not_a_stall),
+        trial("exit_in_on_error_flushes_the_other_writers", || {
+            assert_eq!(count_points(&play("exit_in_on_error", 3).path().join("other")), 100);
+        }),
+        trial("a_sync_works_again_once_there_are_descriptors", || {
+            assert_eq!(count_points(&play("no_descriptors", 0).path().join("x_39")), 1);
+        }),
+        trial("idle_writers_fit_an_address_space_limit", || {
+            assert_eq!(count_points(&play("address_space_limit", 0).path().join("499")), 1);
+        })
+        .with_ignored_flag(!cfg!(all(target_os = "linux", target_arch = "x86_64"))),
         trial("a_file_size_limit_is_waited_out", || {
             assert_eq!(count_points(play("file_size_limit", 0).path()), 5000);
         }),
@@ -105,4 +117,26 @@ fn a_kill_loses_nothing_that_was_flushed() {
         let flushed: i64 = lines.last().unwrap_or(seen).parse().unwrap();
         assert!(count_points(dir.path()) >= flushed);
     }
+}
+
+fn a_stopped_process_is_not_a_stall() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut process =
+        child("stop", &dir).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(process.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let signal = |name| {
+        let command = format!("kill -{name} {}", process.id());
+        assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());
+    };
+    lines.next().unwrap();
+    for _ in 0..3 {
+        signal("STOP");
+        // The time for which the process is stopped, and not a wait for anything.
+        std::thread::sleep(STOP_STALL_TIMEOUT * 5 / 4);
+        signal("CONT");
+    }
+    drop(process.stdin.take());
+    let logged: i64 = lines.last().unwrap().parse().unwrap();
+    assert!(process.wait().unwrap().success());
+    assert_eq!(count_points(dir.path()), logged);
 }

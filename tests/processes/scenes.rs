@@ -8,12 +8,20 @@ use std::{fs, process, thread};
 use tensorlog::{Builder, ErrorKind, SummaryWriter};
 
 pub(crate) const VARIABLE: &str = "TENSORLOG_TEST_SCENE";
+pub(crate) const STOP_STALL_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Only turns a hang into a failure.
+const DEADLINE: Duration = Duration::from_secs(60);
 
 pub(crate) fn act(scene: &str) {
     match scene {
         "kill" => log_until_killed(),
         "file_size_limit" => file_size_limit(),
         "descriptor_limit" => descriptor_limit(),
+        "no_descriptors" => no_descriptors(),
+        "address_space_limit" => address_space_limit(),
+        "stop" => log_until_the_input_ends(),
+        "logging_in_a_later_exit_handler" => log_in_a_later_exit_handler(),
         "fork" => fork(),
         "nothing_left" => nothing_left(),
         "chdir" => chdir(),
@@ -43,12 +51,12 @@ fn end(ending: &str) {
         "exit" => process::exit(3),
         "exit_on_another_thread" => thread::spawn(|| process::exit(3)).join().unwrap(),
         "exit_in_on_error" => {
-            writer.add_histogram("warned", &[f32::NAN], 0).unwrap();
-            // Fills a batch, so that the flusher meets the histogram and has yet to write.
+            let other = untimed("other").build().unwrap();
+            log(&other, 0..100);
+            [1, 0].into_iter().for_each(|step| writer.add_scalar("warned", 0, step).unwrap());
+            // Fills a batch, so that the flusher meets the mistake and has yet to write.
             (0..20_000).for_each(|step| writer.add_scalar("filler", 0, step).unwrap());
-            loop {
-                thread::park();
-            }
+            thread::sleep(DEADLINE);
         }
         "static" => KEPT.set(writer).unwrap(),
         "leak" => std::mem::forget(writer.clone()),
@@ -126,6 +134,46 @@ fn descriptor_limit() {
     writer.close().unwrap();
 }
 
+fn no_descriptors() {
+    let writer = untimed(".").build().unwrap();
+    writer.add_scalars("x", (0..40).map(|key| (key.to_string(), 0)), 0).unwrap();
+    writer.flush().unwrap();
+    set_soft_limit!(libc::RLIMIT_NOFILE, 3);
+    assert_eq!(writer.sync().unwrap_err().kind(), ErrorKind::Io);
+    set_soft_limit!(libc::RLIMIT_NOFILE, 256);
+    writer.sync().and(writer.close()).unwrap();
+}
+
+fn address_space_limit() {
+    set_soft_limit!(libc::RLIMIT_NOFILE, 4096);
+    set_soft_limit!(libc::RLIMIT_AS, 4 << 30);
+    let open = |index: i32| SummaryWriter::new(index.to_string()).unwrap();
+    let writers: Vec<_> = (0..500).map(open).collect();
+    writers.iter().for_each(|writer| log(writer, 0..1));
+}
+
+/// The buffer is tiny and each event gets a file, so the caller waits while the disk is synced.
+fn log_until_the_input_ends() {
+    let builder = SummaryWriter::builder(".").buffer_bytes(0).rotate_bytes(1);
+    let writer = builder.stall_timeout(STOP_STALL_TIMEOUT).on_error(|_| process::abort());
+    let writer = writer.build().unwrap();
+    let input = thread::spawn(|| std::io::stdin().lines().count());
+    for step in (0..100_000).take_while(|_| !input.is_finished()) {
+        log(&writer, step..step + 1);
+        println!("{}", step + 1);
+    }
+}
+
+fn log_in_a_later_exit_handler() {
+    static WRITER: OnceLock<SummaryWriter> = OnceLock::new();
+    extern "C" fn handler() {
+        log(WRITER.get().unwrap(), 490..500);
+    }
+    // SAFETY: the handler is a plain function. Handlers run in reverse, so this one runs last.
+    assert_eq!(unsafe { libc::atexit(handler) }, 0);
+    log(WRITER.get_or_init(|| untimed(".").build().unwrap()), 0..490);
+}
+
 /// Forks while other threads keep the writer's lock and the registry busy.
 fn fork() {
     let writer = untimed(".").build().unwrap();
@@ -133,9 +181,7 @@ fn fork() {
     let busy = writer.sub_run("busy").unwrap();
     thread::spawn(move || while busy.add_scalar("x", 0, 0).and(tensorlog::flush_all()).is_ok() {});
     // Rust's runtime holds a lock of its own while a thread starts, so let this one get going.
-    while writer.stats().accepted() == 250 {
-        thread::yield_now();
-    }
+    eventually(|| writer.stats().accepted() > 250);
 
     for child in 0..50 {
         // SAFETY: the child calls only this crate, whose promise is under test, and the allocator,
@@ -179,10 +225,15 @@ fn nothing_left() {
         }
     }
     assert_eq!(count_in("/proc/self/fd"), descriptors);
-    // A joined thread stays listed for a moment. The deadline only turns a hang into a failure.
-    let deadline = std::time::Instant::now() + Duration::from_secs(60);
-    while count_in("/proc/self/task") > 1 {
-        assert!(std::time::Instant::now() < deadline, "a thread was left");
+    // A joined thread stays listed for a moment.
+    eventually(|| count_in("/proc/self/task") == 1);
+}
+
+#[track_caller]
+fn eventually(is_so: impl Fn() -> bool) {
+    let start = std::time::Instant::now();
+    while !is_so() {
+        assert!(start.elapsed() < DEADLINE, "it never happened");
         thread::yield_now();
     }
 }

@@ -132,3 +132,35 @@ fn a_second_live_writer_is_warned() {
     first.close().unwrap();
     assert_eq!(warnings(), 0);
 }
+
+#[test]
+fn a_new_file_sorts_after_one_that_was_renamed() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("events.out.tfevents.ViT"), "").unwrap();
+    SummaryWriter::new(&dir).unwrap().add_scalar("x", 1, 1).unwrap();
+    assert_eq!(file_names(&dir)[0], "events.out.tfevents.ViT");
+    assert_eq!(points(&dir, "x"), [(1, 1.0)]);
+}
+
+#[test]
+fn a_directory_that_is_removed_just_after_a_rotation_is_made_again() {
+    let dir = tempfile::tempdir().unwrap();
+    let run = dir.path().join("run");
+    let writer = SummaryWriter::builder(&run).rotate_bytes(1).build().unwrap();
+    writer.add_scalar("x", 0, 0).and(writer.flush()).unwrap();
+    fs::remove_dir_all(&run).unwrap();
+    writer.add_scalar("x", 1, 1).and(writer.close()).unwrap();
+    assert_eq!(points(&run, "x"), [(1, 1.0)]);
+}
+
+#[test]
+fn a_file_in_the_way_of_an_embedding_costs_no_scalar() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("projector"), "").unwrap();
+    let (builder, reports) = watched(&dir);
+    let writer = builder.build().unwrap();
+    writer.add_embedding("e", tensorlog::Embedding::new(&[1, 2], [1, 2]), 0).unwrap();
+    (0..300).for_each(|step| writer.add_scalar("x", step, step).unwrap());
+    assert!(writer.close().unwrap_err().to_string().ends_with("1 of 301 events were not written"));
+    assert_eq!((points(&dir, "x").len(), reports.try_iter().count()), (300, 1));
+}

@@ -1,0 +1,70 @@
+//! The rules of mounted buckets and shares. `tests/python/test_mount.py` uses a real mount.
+
+use std::io::ErrorKind::{Other, Unsupported};
+
+use super::scripted::Operation::{self, Close, Sync};
+use super::scripted::Trouble::Fail;
+use super::scripted::{NEVER, Scripted};
+
+/// Logs to 40 sub-runs, which is more than keep their files open. Returns the most files of a run.
+fn log_to_many_runs(ends_files: &'static [Operation], sync_step: Option<i64>) -> usize {
+    let store = Scripted::default();
+    store.disk().ends_files = ends_files;
+    let writer = store.open(store.builder().flush_interval(NEVER));
+    for step in 0..100 {
+        writer.add_scalars("x", (0..40).map(|key| (key.to_string(), step)), step).unwrap();
+        if sync_step == Some(step) { writer.sync() } else { writer.flush() }.unwrap();
+    }
+    writer.close().unwrap();
+    assert_eq!(store.reports(), [""; 0]);
+    let count_files = |key| {
+        assert_eq!(store.steps(&format!("x_{key}"), "x"), Vec::from_iter(0..100));
+        store.files(&format!("x_{key}")).len()
+    };
+    (0..40).map(count_files).max().unwrap()
+}
+
+#[test]
+fn rclone_cannot_add_to_a_closed_file() {
+    assert_eq!(log_to_many_runs(&[Close], Some(50)), 2);
+}
+
+/// From Mountpoint's `doc/SEMANTICS.md`: only new files can be written, and not after `fsync`.
+#[test]
+fn mountpoint_cannot_add_to_a_closed_or_synced_file() {
+    assert_eq!(log_to_many_runs(&[Close, Sync], None), 2);
+    assert_eq!(log_to_many_runs(&[Close, Sync], Some(50)), 3);
+}
+
+/// From gcsfuse's `docs/semantics.md`: with streaming writes, only closing a file stores it.
+#[test]
+fn gcsfuse_reports_a_failed_upload_when_the_file_is_closed() {
+    for rotate_bytes in [1, u64::MAX] {
+        let store = Scripted::default();
+        let writer = store.open(store.builder().rotate_bytes(rotate_bytes));
+        store.trouble(Close, "", Fail(Other));
+        writer.add_scalar("x", 0, 0).unwrap();
+        writer.flush().unwrap();
+        assert!(writer.close().unwrap_err().to_string().contains("cannot close"));
+    }
+}
+
+/// macOS syncs with `F_FULLFSYNC`, which an SMB server need not offer.
+#[test]
+fn smb_may_not_support_a_sync() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder());
+    store.trouble(Sync, "", Fail(Unsupported));
+    writer.add_scalar("x", 0, 0).unwrap();
+    writer.sync().and(writer.close()).unwrap();
+    assert_eq!((store.steps("", "x"), store.reports()), (vec![0], vec![]));
+}
+
+/// From `man 2 flock`: on SMB a lock on a file makes reads through other descriptors fail.
+#[test]
+fn smb_needs_event_files_to_be_unlocked() {
+    let dir = tempfile::tempdir().unwrap();
+    let _writer = crate::SummaryWriter::new(&dir).unwrap();
+    let path = std::fs::read_dir(&dir).unwrap().next().unwrap().unwrap().path();
+    std::fs::File::open(path).unwrap().try_lock().unwrap();
+}
