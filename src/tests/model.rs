@@ -60,7 +60,7 @@ fn log_some_kind(writer: &SummaryWriter, random: &mut Rng, step: i64) -> (Logged
         8 => return (("hparams", 0), writer.add_hparams(HParams::new().set("a", 1))),
         9 => {
             return (
-                ("layout", 0),
+                ("layout", -1),
                 writer.add_custom_scalars(Layout::new().multiline("a", "b", ["x"])),
             );
         }
@@ -80,7 +80,7 @@ fn log_some_kind(writer: &SummaryWriter, random: &mut Rng, step: i64) -> (Logged
         }
         #[cfg(feature = "media")]
         14 => ("audio", writer.add_audio("audio", crate::Audio::mono(&[0.0; 8], 8000), step)),
-        _ => return (("graph", 0), writer.add_graph(Graph::new().node(Node::new("a", "Input")))),
+        _ => return (("graph", -1), writer.add_graph(Graph::new().node(Node::new("a", "Input")))),
     };
     ((kind, step), result)
 }
