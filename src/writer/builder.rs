@@ -65,14 +65,17 @@ impl Builder {
     }
 
     /// How much memory may be held by events that are not yet written, from 4 KiB to 16 GiB. The
-    /// default of 64 MiB holds a million scalars. An empty buffer takes an event of any size.
+    /// default of 64 MiB holds a million scalars. All sub-runs share it.
+    ///
+    /// An eighth of it is kept for small events, so a scalar never waits behind a video. One large
+    /// event is always let in, even if it is larger than the buffer.
     pub fn buffer_bytes(mut self, bytes: usize) -> Self {
         self.config.buffer_bytes = bytes;
         self
     }
 
-    /// What `add_*` does when the buffer is full and storage is failing. The default is
-    /// [`Stall::Fail`].
+    /// What `add_*` does when the buffer is full and the event's own run is failing. The default
+    /// is [`Stall::Fail`]. Events for runs that work are never refused or discarded.
     pub fn when_stalled(mut self, stall: Stall) -> Self {
         self.config.when_stalled = stall;
         self
@@ -80,6 +83,8 @@ impl Builder {
 
     /// How long one call to storage may take before storage counts as failing, as a hung network
     /// mount does. Then `flush`, `close`, drop and the exit hook stop waiting. The default is 30 s.
+    ///
+    /// A long encode does not count, and neither does time for which the process is stopped.
     pub fn stall_timeout(mut self, timeout: Duration) -> Self {
         self.config.stall_timeout = timeout;
         self
@@ -88,11 +93,11 @@ impl Builder {
     /// Receives what no call could return. The default prints it to standard error.
     ///
     /// That is a storage failure, once when it starts; a deleted file; events left unwritten at a
-    /// drop or at exit; and advice, with the kind [`Warning`](crate::ErrorKind::Warning).
+    /// drop or at exit; and warnings, with the kind [`Warning`](crate::ErrorKind::Warning).
     ///
-    /// It usually runs on the writer's thread, and nothing is written meanwhile. It may call any
-    /// method of the writer. If it panics, the writer carries on. Two writers whose callbacks flush
-    /// each other at the same moment wait out the [stall timeout](Self::stall_timeout).
+    /// It runs on a thread of its own, and writing goes on meanwhile. It may block, panic, end the
+    /// process, or call any method of the writer. `flush` and `close` wait for earlier reports to be
+    /// delivered, but no longer than the [stall timeout](Self::stall_timeout).
     pub fn on_error(mut self, callback: impl Fn(&Error) + Send + Sync + 'static) -> Self {
         self.config.on_error = Arc::new(callback);
         self

@@ -172,7 +172,8 @@ impl SummaryWriter {
     ///
     /// It is for rolling back to a checkpoint without restarting. It reaches the sub-runs that this
     /// writer has opened below this run, those of [`add_scalars`](Self::add_scalars) too, and counts
-    /// as two events for each run in the [`stats`](Self::stats).
+    /// as two events for each run in the [`stats`](Self::stats). An image or a video that it
+    /// hides and that is still being encoded is dropped, and counts as written.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;

@@ -83,8 +83,8 @@ impl SummaryWriter {
 
     /// Logs frames as an animated GIF, which plays on the Images dashboard.
     ///
-    /// Choosing colours takes tens of milliseconds for a large frame. That happens on the writer's
-    /// thread, and later events wait behind it.
+    /// Choosing colours takes tens of milliseconds for a large frame. That happens on a thread of
+    /// its own, and small events such as scalars overtake it.
     ///
     /// ```
     /// use tensorlog::{SummaryWriter, Video};
@@ -288,7 +288,7 @@ impl SummaryWriter {
     ///
     /// It is first checked for what is known to break TensorBoard: bytes that do not parse, a time
     /// that is not finite, and values that do not fit their shape or their dashboard. The writer
-    /// gives no advice about its tags, and does not repeat its metadata when files rotate.
+    /// gives no warnings about its tags, and does not repeat its metadata when files rotate.
     ///
     /// ```
     /// use tensorlog::SummaryWriter;
