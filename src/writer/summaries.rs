@@ -20,7 +20,9 @@ impl SummaryWriter {
     /// Logs the distribution of some values, for the Histograms and Distributions dashboards.
     ///
     /// The values are counted during the call, in linear time and without being copied. NaNs and
-    /// infinities are left out, with one warning per tag: a diverged model does not end the job.
+    /// infinities are left out, and are counted and reported as by [`watch`](Self::watch): a diverged
+    /// model does not end the job. If there is no finite value, no histogram is logged, because
+    /// TensorBoard would draw it as a line at zero.
     ///
     /// Edges are written as `f64`. TensorBoard's Python loader rounds them to `f32`, so there it
     /// cannot tell apart values that agree to seven digits.
@@ -38,7 +40,12 @@ impl SummaryWriter {
         values: impl Into<Histogram<'v, T>>,
         step: impl Into<Step>,
     ) -> Result<()> {
-        self.add(tag.into(), step.into(), |_| values.into().draft())
+        let Some(run) = &self.run else { return Ok(()) };
+        let (tag, step) = (tag.into(), step.into());
+        let (label, time) = (run.label(&tag, step)?, step.given_time());
+        let counted = values.into().draft().map_err(|error| error.for_tag(label.tag))?;
+        run.add_non_finite(label, time, counted.non_finite, counted.len)?;
+        counted.draft.map_or(Ok(()), |draft| run.pipeline.push_draft(label, time, draft))
     }
 
     /// Logs a picture. The call copies the pixels as bytes, and the writer's thread makes the PNG.

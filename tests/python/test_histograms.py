@@ -16,23 +16,32 @@ DISTRIBUTIONS = {
     "flat": random.uniform(100, 101, size=1000),
 }
 SMALL = {
-    "empty": ([], []),
-    "diverged": ([np.nan, np.nan], []),
     "equal": ([5, 5, 5, 5], [[5, 5, 4]]),
+    "diverging": ([np.nan, 3, np.inf], [[3, 3, 1]]),
 }
+WITHOUT_FINITE_VALUES = {"empty": [], "diverged": [np.nan] * 3}
 
 
 @pytest.fixture(scope="module")
 def log_dir(tmp_path_factory):
     root = tmp_path_factory.mktemp("histograms")
     inputs = DISTRIBUTIONS | {name: values for name, (values, _) in SMALL.items()}
+    inputs |= WITHOUT_FINITE_VALUES
     with Driver(root / "logs") as driver:
         for name, values in inputs.items():
             np.asarray(values, dtype="<f4").tofile(root / "values")
             driver.call("histogram", tag=name, file=str(root / "values"))
     (warning,) = driver.reports
-    assert "diverged" in warning and "2 of 2 values" in warning
+    assert '"diverging": 2 of 3 values are NaN or infinite at step 0' in warning
     return root / "logs"
+
+
+def test_values_that_are_not_finite_are_counted_and_never_drawn(serve, log_dir):
+    board = serve(log_dir)
+    for plugin in ["histograms", "distributions"]:
+        assert board.tags(plugin)["."].keys() == DISTRIBUTIONS.keys() | SMALL.keys()
+    counts = {tag: board.scalars(".", tag) for tag in board.tags("scalars")["."]}
+    assert counts == {"non_finite/diverging": [(0, 2)], "non_finite/diverged": [(0, 3)]}
 
 
 def test_both_pictures_are_right(serve, log_dir):

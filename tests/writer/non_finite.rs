@@ -2,7 +2,7 @@
 
 use tempfile::TempDir;
 use tensorlog::read::Run;
-use tensorlog::{ErrorKind, Number, PrCurve, Scalar, SummaryWriter};
+use tensorlog::{ErrorKind, Histogram, Number, PrCurve, Scalar, SummaryWriter};
 
 use crate::{points, watched};
 
@@ -99,6 +99,21 @@ fn a_divergence_gives_one_warning_that_names_its_first_tag_and_step() {
         layers.iter().map(move |layer| (step, format!("non_finite/blocks.{layer}")))
     });
     assert_eq!(events(&dir), Vec::from_iter(logged.into_iter().flatten()));
+}
+
+#[test]
+fn a_histogram_counts_what_it_leaves_out_and_is_never_empty() {
+    let (dir, warnings) = run(|writer| {
+        writer.add_histogram("partly", &[1.0, NAN, f32::INFINITY], 1)?;
+        writer.add_histogram("wholly", &[f64::NAN; 5], 1)?;
+        writer.watch("watched", &[NAN], 1)?;
+        writer.add_histogram("empty", &[0_f32; 0], 1)?;
+        writer.add_histogram("unused", Histogram::from_buckets(0, &[1, 2], &[0, 0]), 1)
+    });
+    assert_warnings(&warnings, &[r#""partly": 2 of 3 values are NaN or infinite at step 1"#]);
+    let tags = ["non_finite/partly", "partly", "non_finite/wholly", "non_finite/watched"];
+    assert_eq!(events(&dir), tags.map(|tag| (1, tag.to_owned())));
+    assert_eq!(points(&dir, "non_finite/wholly"), [(1, 5.0)]);
 }
 
 #[test]

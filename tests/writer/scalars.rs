@@ -15,7 +15,7 @@ fn the_timer_writes_without_being_asked() {
     let writer = builder.build().unwrap();
     (0..20).for_each(|step| writer.add_scalar("x", step, step).unwrap());
     // Its warning is the signal: a round of the flusher reports after it has written.
-    writer.add_histogram("signal", &[f32::NAN], 0).unwrap();
+    writer.add_pr_curve("signal", PrCurve::new(&[1], &[f32::NAN]), 0).unwrap();
     reports.recv().unwrap();
     assert_eq!(points(&dir, "x").len(), 20);
 }
@@ -84,17 +84,15 @@ fn what_tensorboard_would_hide_is_written_and_explained_once() {
         writer.add_scalar("back", 0, 4).unwrap();
         writer.add_scalar("mixed", 0, 0).unwrap();
         writer.add_text("mixed", "text", 0).unwrap();
-        writer.add_histogram("nan", &[1.0, 2.0, f64::NAN], 0).unwrap();
         writer.add_hparams(HParams::new().set("a", 1)).unwrap();
     }
     writer.close().unwrap();
-    assert_eq!(writer.stats().written(), 18);
+    assert_eq!(writer.stats().written(), 15);
 
     let reports: Vec<_> = reports.try_iter().collect();
     let expected = [
         "tag \"back\": the step went back from 9 to 4",
         "tag \"mixed\": it held scalars and now gets text",
-        "tag \"nan\": 1 of 3 values are NaN or infinite",
         "logged a second time",
     ];
     assert_eq!(reports.len(), expected.len(), "{reports:?}");

@@ -56,6 +56,15 @@ struct Options<'a> {
     sums: Option<(f64, f64)>,
 }
 
+/// A histogram that has been counted.
+pub(crate) struct Counted {
+    /// `None` if no value was finite. TensorBoard would draw an empty histogram as a line at zero.
+    pub(crate) draft: Option<Draft>,
+    /// How many of the `len` values were NaN or infinite, and were left out.
+    pub(crate) non_finite: usize,
+    pub(crate) len: usize,
+}
+
 /// Where a [`Histogram`] puts its bucket edges.
 ///
 /// A bucket includes its left edge, and the last its right edge too. Whatever the edges, every
@@ -112,7 +121,7 @@ impl<'a, T: Number> Histogram<'a, T> {
         self
     }
 
-    pub(crate) fn draft(self) -> Result<Draft> {
+    pub(crate) fn draft(self) -> Result<Counted> {
         draft(&Numbers::new(self.numbers), self.options)
     }
 }
@@ -123,26 +132,22 @@ impl<'a, T: Number, V: AsRef<[T]> + ?Sized> From<&'a V> for Histogram<'a, T> {
     }
 }
 
-fn draft(numbers: &Numbers<'_>, options: Options<'_>) -> Result<Draft> {
-    let mut advice = None;
-    let mut histogram = match options.ready {
-        Some((min, counts)) => ready::histogram(min, numbers, &counts)?,
+fn draft(numbers: &Numbers<'_>, options: Options<'_>) -> Result<Counted> {
+    let (mut histogram, non_finite) = match options.ready {
+        Some((min, counts)) => (ready::histogram(min, numbers, &counts)?, 0),
         None => {
             let histogram = count(numbers, &options.bins)?;
-            let left_out = numbers.len() - histogram.num as usize;
-            if left_out > 0 {
-                let all = numbers.len();
-                advice = Some(format!(
-                    "{left_out} of {all} values are NaN or infinite, and were left out"
-                ));
-            }
-            histogram
+            let non_finite = numbers.len() - histogram.num as usize;
+            (histogram, non_finite)
         }
     };
     if let Some(sums) = options.sums {
         (histogram.sum, histogram.sum_squares) = sums;
     }
-    Ok(Draft { advice, ..Draft::values(vec![Value::plain(value::Value::Histo(histogram))])? })
+    let has_values = !histogram.bucket.is_empty();
+    let draft =
+        has_values.then(|| Draft::values(vec![Value::plain(value::Value::Histo(histogram))]));
+    Ok(Counted { draft: draft.transpose()?, non_finite, len: numbers.len() })
 }
 
 fn count(values: &Numbers<'_>, bins: &Bins) -> Result<HistogramProto> {
