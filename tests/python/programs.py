@@ -37,7 +37,10 @@ def kinds(root):
     graph = graph_pb2.GraphDef()
     graph.node.add(name="count", op="Const").attr["value"].i = 7
     (root / "graph").write_bytes(graph.SerializeToString())
-    assert run(fixture("kinds"), root / "logs", root).stderr == ""
+    reports = run(fixture("kinds"), root / "logs", root).stderr.splitlines()
+    # These tags hold values out of range on purpose.
+    warned = sorted(report.split('"')[1] for report in reports)
+    assert warned == ["clamped", "mono", "normalized", "range"], reports
     return root / "logs"
 
 
