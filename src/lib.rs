@@ -105,6 +105,7 @@
 //! | `half` | | `half::f16` and `half::bf16` as numbers |
 //! | `serde` | | `HParams::config`, for any `Serialize` value |
 //! | `cloud` | | `s3://` and `gs://` log directories; needs a C compiler |
+//! | `system` | | `Builder::system_metrics`, for the CPU, memory and NVIDIA GPUs |
 //! | `cli` | | the `tensorlog` command |
 //!
 //! [TensorBoard]: https://www.tensorflow.org/tensorboard
@@ -134,6 +135,8 @@ mod proto;
 mod step;
 mod store;
 mod summary;
+#[cfg(feature = "system")]
+mod system;
 mod tag;
 mod tensorboard;
 #[cfg(test)]

@@ -113,8 +113,19 @@ fn the_meter() -> Outcome {
     assert_eq!(loss, Some(0.5));
 
     writer.add_scalar("time/epoch", started.elapsed(), step)?;
+    writer.add_hparams(tensorlog::HParams::new().set("lr", lr).metrics(["return", "loss"]))?;
     writer.close()?;
-    assert_eq!(writer.stats().written(), 11);
+    assert_eq!(writer.stats().written(), 12);
+    Ok(())
+}
+
+#[cfg(feature = "system")]
+#[test]
+fn system_metrics() -> Outcome {
+    let dir = tempfile::tempdir()?;
+    let writer = SummaryWriter::builder(&dir).system_metrics(Duration::from_secs(5)).build()?;
+    writer.close()?;
+    assert_eq!(std::fs::read_dir(&dir)?.count(), 2);
     Ok(())
 }
 

@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let log_dir = PathBuf::from(arguments.next().unwrap_or("runs/cartpole".into()));
 
     let writer = SummaryWriter::new(log_dir.join(format!("lr={lr}/seed={seed}")))?;
-    writer.add_hparams(HParams::new().set("lr", lr).set("seed", seed))?;
+    writer.add_hparams(HParams::new().set("lr", lr).set("seed", seed).metrics(["return"]))?;
     let meter = writer.meter();
 
     let mut random = Rng::with_seed(seed);

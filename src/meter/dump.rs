@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::sketch::Sketch;
 use super::total::Total;
 use super::{Row, buckets, lock};
+use crate::tensorboard::NON_FINITE_PREFIX;
 use crate::{Result, Step, SummaryWriter, Tag};
 
 /// What was taken from a meter's table for one dump.
@@ -35,7 +36,7 @@ impl Dump {
         // Two dumps can fall within one tick of a coarse clock.
         let seconds = self.elapsed.max(Duration::from_nanos(1)).as_secs_f64();
         let mut scalars: Vec<(Name, f64)> = Vec::with_capacity(self.items.len());
-        let mut non_finite_counts = Vec::new();
+        let mut histograms = Vec::new();
         let logged = self.items.iter().try_for_each(|(_, name, item)| {
             match item {
                 Item::Total(total) => {
@@ -43,10 +44,12 @@ impl Dump {
                 }
                 Item::WindowMean(mean) => scalars.push((name.clone(), *mean)),
                 Item::Sketch(shared) => {
-                    let non_finite = log_histogram(writer, name, shared, step)?;
+                    let Counts { non_finite, len } = log_histogram(writer, name, shared, step)?;
                     if non_finite > 0 {
                         scalars.push((name.non_finite(), non_finite as f64));
-                        non_finite_counts.push((shared, non_finite));
+                    }
+                    if len > 0 {
+                        histograms.push((name, shared, non_finite, len));
                     }
                 }
             }
@@ -54,30 +57,39 @@ impl Dump {
         });
         let tagged = scalars.iter().map(|(name, value)| (name.tag(), *value));
         logged.and_then(|()| writer.add_checked_scalars(tagged, step)).inspect_err(|_| {
-            for (shared, non_finite) in non_finite_counts {
+            for (_, shared, non_finite, _) in &histograms {
                 lock(shared).non_finite += non_finite;
             }
         })?;
+        for (name, _, non_finite, len) in histograms {
+            writer.note_non_finite(&name.tag(), non_finite, len, step);
+        }
         Ok(Row::new(scalars.into_iter().map(|(name, value)| (name.tag, value))))
     }
 }
 
-/// Empties the sketch if it is logged, and returns how many of its values were not finite.
+/// Of the values that a histogram was given.
+struct Counts {
+    non_finite: u64,
+    len: u64,
+}
+
+/// Empties the sketch if it is logged.
 fn log_histogram(
     writer: &SummaryWriter,
     name: &Name,
     shared: &Mutex<Sketch>,
     step: Step,
-) -> Result<u64> {
+) -> Result<Counts> {
     let mut sketch = std::mem::take(&mut *lock(shared));
-    let non_finite = sketch.non_finite;
+    let counts = Counts { non_finite: sketch.non_finite, len: sketch.count + sketch.non_finite };
     // TensorBoard would draw a histogram of no values as zeros.
     if sketch.count > 0 && writer.is_enabled() {
         let logged =
             writer.add_counted_histogram(&name.tag(), buckets::histogram(&mut sketch), step);
         logged.inspect_err(|_| lock(shared).merge(sketch))?;
     }
-    Ok(non_finite)
+    Ok(counts)
 }
 
 impl Name {
@@ -86,6 +98,6 @@ impl Name {
     }
 
     fn non_finite(&self) -> Self {
-        Self { tag: format!("non_finite/{}", self.tag).into(), description: Arc::default() }
+        Self { tag: format!("{NON_FINITE_PREFIX}{}", self.tag).into(), description: Arc::default() }
     }
 }

@@ -13,13 +13,13 @@ mod total;
 mod window;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::Instant;
 
 pub use row::Row;
 
 use crate::number::to_f64;
-use crate::{Number, Result, Step, SummaryWriter, Tag};
+use crate::{Error, ErrorKind, Number, Result, Step, SummaryWriter, Tag};
 use refusal::Refusal;
 use table::Table;
 use total::Method;
@@ -68,6 +68,8 @@ struct Shared {
     writer: SummaryWriter,
     /// Never held while the writer is called, so a slow dump does not hold up recording.
     table: Mutex<Table>,
+    /// Of the process that made the meter.
+    process_id: u32,
 }
 
 /// Adds the seconds for which it lived to a tag when it is dropped. See [`Meter::time`].
@@ -82,7 +84,11 @@ pub struct Timer {
 
 impl Meter {
     pub(crate) fn new(writer: SummaryWriter) -> Self {
-        Self(Arc::new(Shared { writer, table: Mutex::new(Table::new()) }))
+        Self(Arc::new(Shared {
+            writer,
+            table: Mutex::new(Table::new()),
+            process_id: std::process::id(),
+        }))
     }
 
     /// Logs the mean of the values since the last dump.
@@ -119,7 +125,8 @@ impl Meter {
     ) {
         let (tag, weight) = (tag.into(), to_f64(weight));
         if weight < 0.0 {
-            return self.refuse(self.table(), &tag, Refusal::NegativeWeight(weight));
+            let Some(table) = self.table() else { return };
+            return self.refuse(table, &tag, Refusal::NegativeWeight(weight));
         }
         self.record(&tag, Method::WeightedMean, to_f64(value), weight);
     }
@@ -235,7 +242,7 @@ impl Meter {
     /// A tag holds at most 128 KiB. The count, minimum and maximum are exact. The rest comes from
     /// a random sample, which puts each quantile that TensorBoard draws within 0.5% in rank of the
     /// true one. NaNs and infinities are left out, and their number is logged as the scalar
-    /// `non_finite/<tag>`.
+    /// `non_finite/<tag>`, with a warning as for [`watch`](SummaryWriter::watch).
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -256,8 +263,12 @@ impl Meter {
         let Some(sketch) = table.sketch(place) else { return };
         // Counting takes a while, and other tags need not wait for it.
         drop(table);
-        lock(&sketch).extend(values.iter().map(to_f64));
-        self.table().mark_changed(place);
+        let Some(mut sketch) = self.lock_for_recording(&sketch) else { return };
+        sketch.extend(values.iter().map(to_f64));
+        drop(sketch);
+        if let Some(mut table) = self.table() {
+            table.mark_changed(place);
+        }
     }
 
     /// Logs every total at one step, starts them afresh, and returns them.
@@ -278,10 +289,14 @@ impl Meter {
     /// # Ok::<(), tensorlog::Error>(())
     /// ```
     pub fn dump(&self, step: impl Into<Step>) -> Result<Row> {
-        let dump = self.table().take();
+        if self.is_inherited() {
+            let message = "the meter was inherited through fork; make a new one in this process";
+            return Err(Error::new(ErrorKind::Forked, message));
+        }
+        let dump = lock(&self.0.table).take();
         let row = dump.log(&self.0.writer, step.into());
         if row.is_err() {
-            self.table().put_back(dump);
+            lock(&self.0.table).put_back(dump);
         }
         row
     }
@@ -295,7 +310,7 @@ impl Meter {
     /// The locked table and the tag's place in it, unless the tag is refused.
     #[inline]
     fn find(&self, tag: &Tag<'_>, method: Method) -> Option<(MutexGuard<'_, Table>, usize)> {
-        let mut table = self.table();
+        let mut table = self.table()?;
         match table.place_of(tag, method) {
             Ok(place) => Some((table, place)),
             Err(refusal) => {
@@ -315,8 +330,23 @@ impl Meter {
         }
     }
 
-    fn table(&self) -> MutexGuard<'_, Table> {
-        lock(&self.0.table)
+    #[inline]
+    fn table(&self) -> Option<MutexGuard<'_, Table>> {
+        self.lock_for_recording(&self.0.table)
+    }
+
+    /// Gives up in a forked child, where a thread that no longer exists may hold the lock.
+    #[inline]
+    fn lock_for_recording<'a, T>(&self, mutex: &'a Mutex<T>) -> Option<MutexGuard<'a, T>> {
+        match mutex.try_lock() {
+            Ok(guard) => Some(guard),
+            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => (!self.is_inherited()).then(|| lock(mutex)),
+        }
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.0.process_id != std::process::id()
     }
 }
 
@@ -326,9 +356,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Drop for Timer {
     fn drop(&mut self) {
-        if let Some(place) = self.place {
-            let seconds = self.started.elapsed().as_secs_f64();
-            self.meter.table().add(place, seconds, 1.0);
+        let seconds = self.started.elapsed().as_secs_f64();
+        if let (Some(place), Some(mut table)) = (self.place, self.meter.table()) {
+            table.add(place, seconds, 1.0);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The sketch and its buckets against the sorted values.
+//! The sketch and its buckets against the sorted values, and a meter after a fork.
 
 use fastrand::Rng;
 
@@ -98,4 +98,22 @@ fn merged_sketches_are_as_good_as_one() {
             assert_faithful(name, sketch, &values);
         }
     }
+}
+
+#[test]
+fn a_forked_child_does_not_wait_for_a_lock_that_its_parent_held() {
+    let mut meter = crate::SummaryWriter::disabled().meter();
+    std::sync::Arc::get_mut(&mut meter.0).unwrap().process_id += 1;
+    let timer = meter.time("time");
+    std::mem::forget(meter.0.table.lock());
+
+    let (done, result) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        drop(timer);
+        meter.mean("loss", 1);
+        meter.histogram("values", &[1]);
+        done.send(meter.dump(0).map_err(|error| error.kind()))
+    });
+    let dumped = result.recv_timeout(std::time::Duration::from_secs(60)).unwrap();
+    assert_eq!(dumped, Err(crate::ErrorKind::Forked));
 }

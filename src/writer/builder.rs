@@ -41,13 +41,23 @@ pub struct Builder {
     is_timestamped: bool,
     ranks: Option<Ranks>,
     purge_step: Option<Step>,
-    config: Config,
+    #[cfg(feature = "system")]
+    pub(super) system_interval: Option<Duration>,
+    pub(super) config: Config,
 }
 
 impl Builder {
     pub(super) fn new(dir: &Path) -> Self {
         let (dir, config) = (dir.to_owned(), Config::default());
-        Self { dir, is_timestamped: false, ranks: None, purge_step: None, config }
+        Self {
+            dir,
+            is_timestamped: false,
+            ranks: None,
+            purge_step: None,
+            #[cfg(feature = "system")]
+            system_interval: None,
+            config,
+        }
     }
 
     /// Logs to a new directory below the given one, named by the local time and the host, such as
@@ -171,7 +181,7 @@ impl Builder {
         self,
         open: impl FnOnce(&Path) -> Result<Arc<dyn Store>>,
     ) -> Result<SummaryWriter> {
-        let Self { mut dir, is_timestamped, ranks, purge_step, mut config } = self;
+        let Self { mut dir, is_timestamped, ranks, purge_step, mut config, .. } = self;
         config.purge_step = purge_step.map(Step::index).transpose()?;
         let rank = if ranks.is_some() { Rank::find(|name| std::env::var_os(name))? } else { None };
         if ranks == Some(Ranks::FirstOnly) && rank.is_some_and(|rank| !rank.is_first()) {
@@ -192,9 +202,21 @@ impl Builder {
         // The program may change its working directory while the writer is open.
         let fixed = if store.is_remote() { Ok(dir.clone()) } else { std::path::absolute(&dir) };
         let fixed = fixed.map_err(|error| Error::io("find the log directory", &dir, error))?;
-        let pipeline = Arc::new(Pipeline::start(store, fixed, config)?);
-        let (dir, path) = (dir.into(), Path::new("").into());
-        let run = Target { pipeline, id: ROOT, dir, path, warnings: Arc::default() };
+        let pipeline = Arc::new(Pipeline::start(store.clone(), fixed.clone(), config.clone())?);
+        #[cfg(feature = "system")]
+        let sampler = self.system_interval.map(|interval| {
+            super::system::start(interval, &fixed, store.is_remote(), config, &pipeline)
+        });
+        let run = Target {
+            #[cfg(feature = "system")]
+            sampler: sampler.transpose()?.map(Arc::new),
+            pipeline,
+            id: ROOT,
+            dir: dir.into(),
+            path: Path::new("").into(),
+            warnings: Arc::default(),
+            key_metrics: Arc::default(),
+        };
         Ok(SummaryWriter { run: Some(run) })
     }
 }

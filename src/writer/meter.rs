@@ -2,7 +2,6 @@
 
 use super::SummaryWriter;
 use crate::draft::Draft;
-use crate::number::to_f32;
 use crate::pipeline::Label;
 use crate::proto::HistogramProto;
 use crate::proto::summary::{Value, value};
@@ -41,9 +40,9 @@ impl SummaryWriter {
         let (scalars, index): (Vec<_>, _) = (scalars.collect(), step.index()?);
         let labelled = scalars.iter().map(|(tag, value)| {
             let (tag, description) = (tag.name(), tag.description_text());
-            (Label { run: run.id, tag, description, step: index }, to_f32(*value))
+            (Label { run: run.id, tag, description, step: index }, *value)
         });
-        run.pipeline.push_scalars(&labelled.collect::<Vec<_>>(), step.given_time())
+        run.add_scalars(&labelled.collect::<Vec<_>>(), step)
     }
 
     pub(crate) fn add_counted_histogram(
@@ -55,6 +54,16 @@ impl SummaryWriter {
         let Some(run) = &self.run else { return Ok(()) };
         let draft = Draft::values(vec![Value::plain(value::Value::Histo(histogram))])?;
         run.pipeline.push_draft(run.label(tag, step)?, step.given_time(), draft)
+    }
+
+    /// Warns of a divergence as `add_histogram` does. `count` of the `len` values were not finite.
+    pub(crate) fn note_non_finite(&self, tag: &Tag<'_>, count: u64, len: u64, step: Step) {
+        let Some(run) = &self.run else { return };
+        let Ok(label) = run.label(tag, step) else { return };
+        match count {
+            0 => run.warnings.note_finite(label),
+            _ => run.warn(label, run.warnings.note_non_finite(label, count as usize, len as usize)),
+        }
     }
 
     /// Gives an error to `on_error`, which a disabled writer does not have.

@@ -1,10 +1,13 @@
 //! The handle that a training loop holds.
 
 mod builder;
+mod key_metrics;
 mod meter;
 mod ranks;
 mod scalars;
 mod summaries;
+#[cfg(feature = "system")]
+mod system;
 mod warnings;
 mod watch;
 
@@ -19,6 +22,7 @@ pub use ranks::Ranks;
 use crate::pipeline::{Label, Pipeline, ROOT, RunId};
 use crate::store::sub_run_path;
 use crate::{Error, Result, Stats, Step, Tag};
+use key_metrics::KeyMetrics;
 use warnings::Warnings;
 
 /// Logs one run for TensorBoard.
@@ -69,6 +73,9 @@ pub struct SummaryWriter {
 /// The run that a handle logs to.
 #[derive(Clone)]
 struct Target {
+    /// It is dropped before the pipeline, which it reports to.
+    #[cfg(feature = "system")]
+    sampler: Option<Arc<crate::system::Sampler>>,
     pipeline: Arc<Pipeline>,
     id: RunId,
     /// As the user spelled it.
@@ -76,6 +83,7 @@ struct Target {
     /// Below the root run.
     path: Arc<Path>,
     warnings: Arc<Warnings>,
+    key_metrics: Arc<KeyMetrics>,
 }
 
 impl SummaryWriter {
@@ -251,7 +259,11 @@ impl SummaryWriter {
     pub fn close(&self) -> Result<()> {
         match &self.run {
             None => Ok(()),
-            Some(run) if run.id == ROOT => run.pipeline.close(),
+            Some(run) if run.id == ROOT => {
+                #[cfg(feature = "system")]
+                run.sampler.iter().for_each(|sampler| sampler.stop());
+                run.pipeline.close()
+            }
             Some(run) => run.pipeline.sync_unless_closed(),
         }
     }

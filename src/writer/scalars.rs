@@ -34,6 +34,10 @@ impl SummaryWriter {
         if overflows_f32(value) {
             return run.add_scalars(&[(label, to_f64(value))], step);
         }
+        if let Some(copy) = run.key_metrics.copy_of(label) {
+            let both = [label, copy].map(|label| (label, to_f32(value)));
+            return run.pipeline.push_scalars(&both, step.given_time());
+        }
         run.pipeline.push_scalar(label, step.given_time(), to_f32(value))
     }
 
@@ -105,8 +109,12 @@ impl SummaryWriter {
 impl Target {
     /// Logs all of the values or none, and warns of any that is too large to be stored.
     #[inline(never)]
-    fn add_scalars(&self, values: &[(Label<'_>, f64)], step: Step) -> Result<()> {
-        let stored: Vec<_> = values.iter().map(|&(label, value)| (label, to_f32(value))).collect();
+    pub(super) fn add_scalars(&self, values: &[(Label<'_>, f64)], step: Step) -> Result<()> {
+        let copies = values
+            .iter()
+            .filter_map(|&(label, value)| Some((self.key_metrics.copy_of(label)?, value)));
+        let all = values.iter().copied().chain(copies);
+        let stored: Vec<_> = all.map(|(label, value)| (label, to_f32(value))).collect();
         self.pipeline.push_scalars(&stored, step.given_time())?;
         for &(label, value) in values.iter().filter(|(_, value)| overflows_f32(value)) {
             self.warn(label, self.warnings.note_overflow(label, value));

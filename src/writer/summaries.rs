@@ -163,7 +163,11 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn add_hparams(&self, hparams: HParams) -> Result<()> {
-        self.add_to_run(reserved_tag::HPARAMS, 0, || hparams.draft())
+        let Some(run) = &self.run else { return Ok(()) };
+        run.key_metrics.check(&hparams.metrics)?;
+        self.add_to_run(reserved_tag::HPARAMS, 0, || hparams.draft())?;
+        hparams.metrics.iter().for_each(|name| run.key_metrics.add(name));
+        Ok(())
     }
 
     /// Logs how the run ended, for the HParams dashboard's filter.

@@ -21,10 +21,10 @@ HPARAMS = {
     "lr": 0.1,
     "amp": True,
     "optimizer": "adam",
-    "seed": "18446744073709551615",
-    "clip": "inf",
+    "seed (as text)": "18446744073709551615",
+    "clip (as text)": "inf",
     "layers": "[64, 32]",
-    "drop": "None",
+    "drop (as text)": "None",
     "model.depth": 3,
     "model.norm.kind": "rms",
 }

@@ -1,11 +1,14 @@
 //! The writer on a real disk. That TensorBoard agrees with what is read here is for `tests/python`.
 
 mod directories;
+mod hparams;
 mod meter;
 mod names;
 mod non_finite;
 mod refusals;
 mod scalars;
+#[cfg(feature = "system")]
+mod system;
 
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver};

@@ -117,7 +117,7 @@ fn each_value_counts_once_while_threads_record_and_dumps_are_refused() {
         assert_eq!(points.iter().map(|(_, value)| value).sum::<f64>(), all, "{tag}");
     }
     assert_eq!(histograms(&dir).iter().map(|(_, it)| it.count()).sum::<f64>(), all);
-    assert_eq!(reports.try_iter().count(), 0);
+    assert!(reports.try_iter().all(|report| report.to_string().contains("NaN or infinite")));
 }
 
 #[test]
@@ -195,7 +195,8 @@ fn a_nan_shows_in_every_kind_of_total() {
 #[test]
 fn nothing_false_is_logged_for_infinities_or_for_no_values() {
     let dir = tempfile::tempdir().unwrap();
-    let writer = SummaryWriter::new(&dir).unwrap();
+    let (builder, reports) = watched(&dir);
+    let writer = builder.build().unwrap();
     let meter = writer.meter();
     [1.0, f64::INFINITY, 1.0].into_iter().for_each(|value| meter.mean("loss", value));
     meter.weighted_mean("empty batch", 0.5, 0);
@@ -207,6 +208,9 @@ fn nothing_false_is_logged_for_infinities_or_for_no_values() {
     assert_eq!(row.to_string(), "loss                 inf\nnon_finite/diverged    2");
     assert_eq!(points(&dir, "non_finite/diverged"), [(7, 2.0)]);
     assert!(histograms(&dir).is_empty());
+    let reports: Vec<_> = reports.try_iter().map(|error| error.to_string()).collect();
+    let expected = "tag \"diverged\": 2 of 2 values are NaN or infinite at step 7";
+    assert!(matches!(&reports[..], [one] if one.contains(expected)), "{reports:?}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //!
 //! No `Experiment` record is written. TensorBoard uses only one for a whole log directory and hides
 //! whatever it leaves out; with none, it gathers the columns of every run and every scalar.
+//! `writer/key_metrics.rs` has what is done instead for [`HParams::metrics`].
 
 #[cfg(feature = "serde")]
 mod config;
@@ -42,6 +43,7 @@ use crate::{Error, Result};
 pub struct HParams {
     values: BTreeMap<String, HParam>,
     group: String,
+    pub(crate) metrics: Vec<String>,
     /// Kept for `add_hparams` to return, so that building stays one expression.
     error: Option<Error>,
 }
@@ -91,7 +93,32 @@ impl HParams {
         self
     }
 
+    /// Names the scalars that the table shows first. Call `add_hparams` before logging them.
+    ///
+    /// TensorBoard has a column for every scalar, and shows the five whose tags sort first. So from
+    /// then on, the writer also logs each named scalar under a tag that sorts early, such as
+    /// `#key/return`, in this run and in the writer's others. No column of any run is removed. A
+    /// writer takes up to 100 names.
+    ///
+    /// ```
+    /// use tensorlog::{HParams, SummaryWriter};
+    /// # let dir = tempfile::tempdir()?;
+    /// let writer = SummaryWriter::new(&dir)?;
+    /// writer.add_hparams(HParams::new().set("lr", 1e-3).metrics(["return", "loss"]))?;
+    /// writer.add_scalar("return", 200, 1)?;
+    /// writer.close()?;
+    /// assert_eq!(tensorlog::read::Run::open(&dir)?.scalars("#key/return").count(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn metrics(mut self, tags: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.metrics.extend(tags.into_iter().map(|tag| tag.as_ref().to_owned()));
+        self
+    }
+
     /// Runs with the same group share one row, with their metrics averaged: one setting, many seeds.
+    ///
+    /// The row shows the hyperparameters of only one of those runs. So leave out the seed, or the
+    /// row will show one seed beside the means of them all.
     pub fn group(self, name: impl Into<String>) -> Self {
         Self { group: name.into(), ..self }
     }
@@ -100,7 +127,7 @@ impl HParams {
         self.error.clone().map_or(Ok(()), Err)?;
         ensure!(!self.values.contains_key(""), "a hyperparameter's name is empty");
         let hparams =
-            self.values.iter().map(|(name, value)| (name.clone(), value.proto())).collect();
+            self.values.iter().map(|(name, value)| (value.column(name), value.proto())).collect();
         let start =
             SessionStartInfo { hparams, group_name: self.group.clone(), ..Default::default() };
         draft(Data::SessionStartInfo(start))

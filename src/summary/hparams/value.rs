@@ -7,11 +7,17 @@ use crate::proto::{self, value::Kind};
 /// Every integer up to this has an exact `f64`.
 const MAX_EXACT: u128 = 1 << f64::MANTISSA_DIGITS;
 
+/// Ends the name of the column that shows what a hyperparameter's own column cannot hold.
+pub(crate) const TEXT_COLUMN_SUFFIX: &str = " (as text)";
+
 /// The value of a hyperparameter: any number, `bool` or string, or an `Option` or list of those.
 ///
-/// TensorBoard has columns of numbers, bools and strings. What it would drop or round is stored as
-/// a string instead: `None`, a list, NaN, an infinity, or an integer beyond 2⁵³. An `f32` is stored
-/// as it prints, so 0.1 stays 0.1. [`HParams`](crate::HParams) has an example.
+/// TensorBoard has columns of numbers, bools and strings. A list is stored as a string. An `f32` is
+/// stored as it prints, so 0.1 stays 0.1. [`HParams`](crate::HParams) has an example.
+///
+/// A column of numbers cannot hold `None`, NaN, an infinity or an integer beyond 2⁵³, and
+/// TensorBoard cannot sort a column that mixes numbers and strings. So such a value leaves its own
+/// column blank, and is shown in a second column of strings, named like `clip (as text)`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HParam(Form);
 
@@ -22,11 +28,17 @@ enum Form {
     Text(String),
     /// A string that is not quoted inside a list.
     Written(String),
+    /// The same, for a value that other runs are likely to give as a number.
+    InPlaceOfNumber(String),
 }
 
 impl HParam {
     pub(super) fn written(text: impl Into<String>) -> Self {
         Self(Form::Written(text.into()))
+    }
+
+    fn in_place_of_number(text: impl Into<String>) -> Self {
+        Self(Form::InPlaceOfNumber(text.into()))
     }
 
     pub(super) fn list(items: impl IntoIterator<Item = impl Into<Self>>) -> Self {
@@ -40,7 +52,15 @@ impl HParam {
             Form::Bool(flag) => flag.to_string(),
             Form::Number(number) => number.to_string(),
             Form::Text(text) => format!("{text:?}"),
-            Form::Written(text) => text,
+            Form::Written(text) | Form::InPlaceOfNumber(text) => text,
+        }
+    }
+
+    /// The column that it goes in, if it is set under `name`.
+    pub(super) fn column(&self, name: &str) -> String {
+        match self.0 {
+            Form::InPlaceOfNumber(_) => format!("{name}{TEXT_COLUMN_SUFFIX}"),
+            _ => name.to_owned(),
         }
     }
 
@@ -48,7 +68,9 @@ impl HParam {
         let kind = match &self.0 {
             Form::Bool(flag) => Kind::BoolValue(*flag),
             Form::Number(number) => Kind::NumberValue(*number),
-            Form::Text(text) | Form::Written(text) => Kind::StringValue(text.clone()),
+            Form::Text(text) | Form::Written(text) | Form::InPlaceOfNumber(text) => {
+                Kind::StringValue(text.clone())
+            }
         };
         proto::Value { kind: Some(kind) }
     }
@@ -58,12 +80,13 @@ impl<T: Number> From<T> for HParam {
     fn from(value: T) -> Self {
         let (number, magnitude) = (to_f64(value), magnitude(value));
         match class_of::<T>() {
-            _ if !number.is_finite() => Self::written(number.to_string()),
+            _ if !number.is_finite() => Self::in_place_of_number(number.to_string()),
             Class::Bool => Self(Form::Bool(number != 0.0)),
             Class::F32 => Self(Form::Number((number as f32).to_string().parse().unwrap_or(number))),
-            Class::LargeInteger if magnitude > MAX_EXACT => {
-                Self::written(format!("{}{magnitude}", if number < 0.0 { "-" } else { "" }))
-            }
+            Class::LargeInteger if magnitude > MAX_EXACT => Self::in_place_of_number(format!(
+                "{}{magnitude}",
+                if number < 0.0 { "-" } else { "" }
+            )),
             _ => Self(Form::Number(number)),
         }
     }
@@ -89,7 +112,7 @@ impl From<String> for HParam {
 
 impl<T: Into<Self>> From<Option<T>> for HParam {
     fn from(option: Option<T>) -> Self {
-        option.map_or_else(|| Self::written("None"), Into::into)
+        option.map_or_else(|| Self::in_place_of_number("None"), Into::into)
     }
 }
 

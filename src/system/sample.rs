@@ -1,0 +1,42 @@
+//! The figures that are read at one moment.
+
+use std::time::Duration;
+
+use crate::Tag;
+
+#[derive(Default)]
+pub(super) struct Sample {
+    figures: Vec<Figure>,
+}
+
+struct Figure {
+    tag: String,
+    description: String,
+    value: f64,
+}
+
+impl Sample {
+    /// Adds a figure under `system/<name>`, if the system gave one.
+    pub(super) fn add(&mut self, name: &str, description: &str, value: impl Into<Option<f64>>) {
+        if let Some(value) = value.into().filter(|value| value.is_finite()) {
+            let (tag, description) = (format!("system/{name}"), description.to_owned());
+            self.figures.push(Figure { tag, description, value });
+        }
+    }
+
+    pub(super) fn metrics(&self) -> impl Iterator<Item = (Tag<'_>, f64)> {
+        self.figures.iter().map(|it| (Tag::new(&it.tag).description(&it.description), it.value))
+    }
+}
+
+pub(super) fn mib(bytes: u64) -> f64 {
+    bytes as f64 / f64::from(1 << 20)
+}
+
+pub(super) fn mib_per_second(bytes: u64, period: Duration) -> f64 {
+    mib(bytes) / period.as_secs_f64()
+}
+
+pub(super) fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole as f64
+}

@@ -1,0 +1,62 @@
+//! The scalars that [`HParams::metrics`](crate::HParams::metrics) has named.
+//!
+//! TensorBoard's own way to name metrics is an `Experiment` record. But it takes one such record
+//! for the whole log directory, and hides every hyperparameter and metric that the record does not
+//! list. No run can know what the others will log. So instead each named scalar is logged a second
+//! time, under a tag that sorts before the user's, because the table starts with the first five.
+
+use std::iter::successors;
+use std::sync::OnceLock;
+
+use crate::error::ensure;
+use crate::pipeline::Label;
+use crate::{Result, Tag};
+
+/// `#` sorts before every letter and digit.
+const PREFIX: &str = "#key/";
+const MAX_NAMES: usize = 100;
+
+/// A list that only grows, so that `add_scalar` can read it without a lock.
+#[derive(Default)]
+pub(super) struct KeyMetrics(OnceLock<Box<Entry>>);
+
+struct Entry {
+    /// With the prefix.
+    tag: String,
+    rest: KeyMetrics,
+}
+
+impl KeyMetrics {
+    /// Refuses names that [`add`](Self::add) must not be given.
+    pub(super) fn check(&self, names: &[String]) -> Result<()> {
+        let count = self.tags().count() + names.iter().filter(|it| self.find(it).is_none()).count();
+        ensure!(count <= MAX_NAMES, "{count} metrics are named; expected at most {MAX_NAMES}");
+        names
+            .iter()
+            .try_for_each(|name| Tag::new(name).check().map_err(|error| error.for_tag(name)))
+    }
+
+    pub(super) fn add(&self, name: &str) {
+        let new = || Box::new(Entry { tag: format!("{PREFIX}{name}"), rest: Self::default() });
+        let mut entry = self.0.get_or_init(new);
+        while entry.tag[PREFIX.len()..] != *name {
+            entry = entry.rest.0.get_or_init(new);
+        }
+    }
+
+    /// Where a second copy of a scalar goes, if its tag has been named.
+    #[inline]
+    pub(super) fn copy_of<'a>(&'a self, label: Label<'a>) -> Option<Label<'a>> {
+        self.find(label.tag).map(|tag| Label { tag, ..label })
+    }
+
+    #[inline]
+    fn find(&self, name: &str) -> Option<&str> {
+        self.tags().find(|tag| tag.as_bytes()[PREFIX.len()..] == *name.as_bytes())
+    }
+
+    #[inline]
+    fn tags(&self) -> impl Iterator<Item = &str> {
+        successors(self.0.get(), |entry| entry.rest.0.get()).map(|entry| &*entry.tag)
+    }
+}
