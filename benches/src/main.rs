@@ -5,6 +5,7 @@ mod images;
 mod loggers;
 mod measure;
 mod memory;
+mod meter;
 mod python;
 mod reading;
 mod scalars;
@@ -18,11 +19,12 @@ mod network;
 #[path = "../../examples/digits/train.rs"]
 mod train;
 
-const SECTIONS: [(&str, fn()); 10] = [
+const SECTIONS: [(&str, fn()); 11] = [
     ("scalars", scalars::throughput),
     ("latency", scalars::latency),
     ("histograms", histograms::run),
     ("watch", watch::run),
+    ("meter", meter::run),
     ("images", images::run),
     ("reading", reading::run),
     ("memory", memory::run),

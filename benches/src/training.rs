@@ -32,12 +32,17 @@ pub fn idle() {
             .map(|thread| fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap());
         stats.map(|stat| stat.split(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     };
-    let dir = scratch();
-    let writer = SummaryWriter::new(&dir).unwrap();
-    writer.add_scalar("x", 0, 0).unwrap();
-    writer.flush().unwrap();
-    let before = cpu_nanoseconds();
-    std::thread::sleep(WAIT);
-    let share = (cpu_nanoseconds() - before) / WAIT.as_nanos() as f64;
-    println!("an idle writer uses {:.3}% of a core", 100.0 * share);
+    let percent_of_a_core = |writer: SummaryWriter| {
+        writer.add_scalar("x", 0, 0).unwrap();
+        writer.flush().unwrap();
+        let before = cpu_nanoseconds();
+        std::thread::sleep(WAIT);
+        100.0 * (cpu_nanoseconds() - before) / WAIT.as_nanos() as f64
+    };
+    let (dir, sampled_dir) = (scratch(), scratch());
+    let idle = percent_of_a_core(SummaryWriter::new(&dir).unwrap());
+    println!("an idle writer uses {idle:.3}% of a core");
+    let sampled = SummaryWriter::builder(&sampled_dir).system_metrics(Duration::from_secs(5));
+    let sampled = percent_of_a_core(sampled.build().unwrap());
+    println!("with system metrics every 5 s, it uses {sampled:.3}% of a core");
 }

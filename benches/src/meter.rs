@@ -1,0 +1,77 @@
+//! What a meter costs its callers.
+
+use std::hint::black_box;
+
+use tensorlog::Meter;
+
+use crate::histograms::sample;
+use crate::loggers::{Logger, Ours, TfRecord};
+use crate::measure::{compare, medians, nanoseconds, normal, scratch};
+use crate::scalars::{COUNT, TAGS};
+
+type Record = fn(&Meter, &str, f64);
+
+const METHODS: [(&str, Record); 8] = [
+    ("mean", |meter, tag, value| meter.mean(tag, value)),
+    ("weighted_mean", |meter, tag, value| meter.weighted_mean(tag, value, 32)),
+    ("sum", |meter, tag, value| meter.sum(tag, value)),
+    ("min", |meter, tag, value| meter.min(tag, value)),
+    ("max", |meter, tag, value| meter.max(tag, value)),
+    ("last", |meter, tag, value| meter.last(tag, value)),
+    ("window", |meter, tag, value| meter.window(tag, value, 100)),
+    ("rate", |meter, tag, value| meter.rate(tag, value)),
+];
+
+pub fn run() {
+    println!("nanoseconds a number, in the callers");
+    for threads in [1, 8] {
+        for (name, record) in METHODS {
+            let [ours, scalar] = medians(7, || {
+                let dir = scratch();
+                let writer = Ours::open(dir.path());
+                let meter = writer.meter();
+                // The threads share their steps too, so every scalar is logged at one step.
+                let add_scalar = |tag: &str, value| writer.add_scalar(tag, value, 0).unwrap();
+                [race(threads, |tag, value| record(&meter, tag, value)), race(threads, add_scalar)]
+            });
+            compare(&format!("{name}, {threads} threads"), ours, &[("add_scalar", scalar)]);
+        }
+    }
+    histograms();
+}
+
+fn race(threads: usize, call: impl Fn(&str, f64) + Sync) -> f64 {
+    let work = || {
+        for round in 0..COUNT / threads / TAGS.len() {
+            black_box(TAGS).iter().for_each(|tag| call(tag, round as f64));
+        }
+    };
+    let time = nanoseconds(|| {
+        std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work)));
+    });
+    time / COUNT as f64
+}
+
+/// The meter's time includes its dumps. tfrecord writes a histogram for each call.
+fn histograms() {
+    const CALL_LEN: usize = 1000;
+    println!("nanoseconds a value, in calls of {CALL_LEN} f32");
+    let values = sample(COUNT, normal);
+    for calls_per_dump in [1, 10, 1000] {
+        let (dir, peer_dir) = (scratch(), scratch());
+        let (meter, mut peer) = (Ours::open(dir.path()).meter(), TfRecord::open(peer_dir.path()));
+        let times = medians(7, || {
+            let ours = nanoseconds(|| {
+                for between_dumps in values.chunks(calls_per_dump * CALL_LEN) {
+                    between_dumps.chunks(CALL_LEN).for_each(|call| meter.histogram("w", call));
+                    meter.dump(0).unwrap();
+                }
+            });
+            let write = |call: &[f32]| peer.write_histogram("w", 0, call).unwrap();
+            [ours, nanoseconds(|| values.chunks(CALL_LEN).for_each(write))]
+        });
+        let [ours, theirs] = times.map(|time| time / COUNT as f64);
+        let what = format!("histogram, {calls_per_dump} calls a dump");
+        compare(&what, ours, &[("tfrecord", theirs)]);
+    }
+}
