@@ -63,3 +63,11 @@ pub(crate) const PROJECTOR_CONFIG: &str = "projector_config.pbtxt";
 /// A tensor may list fewer numbers than its shape holds, and the last one then stands for the rest.
 /// The shape is only a claim, so this crate writes and reads such a tensor only up to this size.
 pub(crate) const MAX_PADDED_ELEMENTS: usize = 1 << 22;
+
+/// The folder in which TensorFlow's profiler leaves its files, below a log directory or a run.
+#[allow(dead_code, reason = "only the command-line tool needs it")]
+pub(crate) const PROFILE_DIR: &str = "plugins/profile";
+
+/// The file that lists a run's TensorFlow checkpoints. The projector shows the vectors in those.
+#[allow(dead_code, reason = "only the command-line tool needs it")]
+pub(crate) const CHECKPOINT_LIST: &str = "checkpoint";

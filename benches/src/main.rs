@@ -1,5 +1,6 @@
 //! Measures tensorlog and its peers in one run. `docs/performance.md` explains each figure.
 
+mod commands;
 mod histograms;
 mod images;
 mod loggers;
@@ -19,7 +20,7 @@ mod network;
 #[path = "../../examples/digits/train.rs"]
 mod train;
 
-const SECTIONS: [(&str, fn()); 11] = [
+const SECTIONS: [(&str, fn()); 13] = [
     ("scalars", scalars::throughput),
     ("latency", scalars::latency),
     ("histograms", histograms::run),
@@ -27,6 +28,8 @@ const SECTIONS: [(&str, fn()); 11] = [
     ("meter", meter::run),
     ("images", images::run),
     ("reading", reading::run),
+    ("commands", commands::run),
+    ("long-runs", commands::ten_times_as_long),
     ("memory", memory::run),
     ("idle", training::idle),
     ("training", training::slowdown),

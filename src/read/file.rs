@@ -1,7 +1,7 @@
 //! Which files make up a run.
 
 use std::ffi::OsString;
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -71,14 +71,17 @@ impl Directory {
 
     /// Lists the path, unless it proves to be that of an event file.
     pub(super) fn open(&self) -> Result<Opened> {
-        let listed = self.list();
-        // A bucket lists an object as an empty directory.
-        if !listed.as_ref().is_ok_and(|listed| !listed.is_empty())
-            && let Some(file) = self.as_one_file()
-        {
+        let listed = self.store.list(&self.path);
+        let may_be_file = match &listed {
+            // A bucket lists an object as an empty directory.
+            Ok(listed) => listed.is_empty() && self.store.is_remote(),
+            // Windows can give either of these for a file.
+            Err(error) => matches!(error.kind(), ErrorKind::NotADirectory | ErrorKind::NotFound),
+        };
+        if may_be_file && let Some(file) = self.as_one_file() {
             return Ok(Opened::File(file));
         }
-        listed.map(Opened::Directory)
+        listed.map(Opened::Directory).map_err(|error| Error::io("list", &self.path, error))
     }
 
     fn as_one_file(&self) -> Option<Self> {
@@ -86,9 +89,11 @@ impl Directory {
         let parent = self.path.parent().filter(|parent| *parent != Path::new(""));
         let path = parent.unwrap_or(Path::new(".")).to_owned();
         let file = Self { store: self.store.clone(), path, only: Some(name.to_owned()) };
-        let is_log = name.to_string_lossy().contains(EVENT_FILE_MARK)
-            || self.starts_like_a_log(&self.path).unwrap_or(false);
-        (is_log && !file.files().ok()?.is_empty()).then_some(file)
+        // A listing leaves out pipes, on which the read below would wait for ever.
+        let is_log = !file.files().ok()?.is_empty()
+            && (name.to_string_lossy().contains(EVENT_FILE_MARK)
+                || self.starts_like_a_log(&self.path).unwrap_or(false));
+        is_log.then_some(file)
     }
 
     /// The event files, in the order that TensorBoard reads them.

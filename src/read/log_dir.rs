@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::file::{Directory, Opened, is_event_file};
 use super::run::Run;
+use super::trial::Trial;
 use crate::error::ensure;
 use crate::store::{self, Listed};
 use crate::{Error, Result};
@@ -63,6 +64,16 @@ impl LogDir {
     /// The run with this [name](Run::name).
     pub fn run(&self, name: &str) -> Option<&Run> {
         self.runs.get(self.runs.binary_search_by(|run| run.name().cmp(name)).ok()?)
+    }
+
+    /// Reads each run's hyperparameters, and puts the runs into trials. [`Trial`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// If a file cannot be read.
+    pub fn trials(&self) -> Result<Vec<Trial>> {
+        let runs = self.runs.iter().map(|run| Ok((run.clone(), run.hparams()?)));
+        Trial::from_runs(runs.collect::<Result<Vec<_>>>()?)
     }
 
     /// An error for each subdirectory that could not be listed, and so may hide runs.

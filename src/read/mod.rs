@@ -1,7 +1,7 @@
 //! Reads runs back: every value, from any tool's logs, cut off at any byte.
 //!
 //! A [`LogDir`] holds [`Run`]s. A run streams [`Event`]s, each a tag, a step, a wall time and a
-//! typed [`Value`].
+//! typed [`Value`]. To compare the runs of a sweep, see [`Trial`] and [`Curve`].
 //!
 //! ```
 //! use tensorlog::read::{LogDir, Value};
@@ -23,13 +23,15 @@
 
 // Each file imports only from files that are lower in this list:
 //
-// - `log_dir`, then `run`: finding runs.
+// - `log_dir`, then `trial`, then `run`: finding runs.
 // - `follow` and `scalars`, then `events`: streams.
 // - `cursor`, then `purge`, `decode`, `series` and `canonical`: from records to events.
 // - `event`, then `value`, then the kinds of value, with `tensor` last.
 // - `source`, then `file`, `loaders`, `shortcut` and `tags`: files and their records.
+// - `curve`, which needs none of the others.
 mod canonical;
 mod cursor;
+mod curve;
 mod decode;
 mod event;
 mod events;
@@ -48,8 +50,10 @@ mod source;
 mod tags;
 mod tensor;
 mod text;
+mod trial;
 mod value;
 
+pub use curve::{Curve, Mean};
 pub use event::Event;
 pub use events::Events;
 pub use file::EventFile;
@@ -62,4 +66,5 @@ pub use scalars::{Point, Scalars};
 pub use series::Series;
 pub use tensor::{DType, Tensor};
 pub use text::Text;
+pub use trial::Trial;
 pub use value::{HParam, Kind, Status, Value};

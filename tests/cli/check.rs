@@ -4,7 +4,7 @@ use crate::{output, tensorlog};
 #[test]
 fn a_proper_resume_is_clean() {
     let dir = run_of(&[hparam("lr", 0.1), curve("x", 0..9), text("t", 1, "hi")]);
-    append(&dir, 2, &[restart(5), hparam("lr", 0.1), curve("x", 5..7)]);
+    append(&dir, 2, &[purge(5), hparam("lr", 0.1), curve("x", 5..7)]);
     assert_eq!(output(&dir, "check ."), "0 problems in 1 run\n");
 }
 
@@ -42,4 +42,48 @@ fn no_logs_at_all_or_a_misleading_directory_name_is_not_clean() {
     assert_eq!(tensorlog(&dir, "check .").status, 1);
     append(dir.path().join("tfevents"), 1, &[]);
     assert!(tensorlog(&dir, "check .").stdout.contains("tfevents in its name"));
+}
+
+#[test]
+fn a_second_graph_and_notes_beside_the_log_are_clean() {
+    let dir = run_of(&[graph(0, "first"), graph(0, "second"), curve("x", 0..3)]);
+    for name in
+        ["._events.out.tfevents.0000000001.host", "events.out.tfevents.0000000001.host.meta"]
+    {
+        std::fs::write(dir.path().join(name), "not a record, but longer than one").unwrap();
+    }
+    assert_eq!(output(&dir, "check ."), "0 problems in 1 run\n");
+}
+
+#[test]
+fn values_that_are_not_finite_are_listed_by_step_and_then_as_logged() {
+    let dir = tempfile::tempdir().unwrap();
+    let records = [
+        scalar("loss", 1, 0.5),
+        scalar("non_finite/healthy", 1, 0.0),
+        scalar("loss", 8, f32::NAN),
+        scalar("non_finite/z", 7, 12.0),
+        histogram("weights", 7, [0.0, 1.0, f64::NAN]),
+        scalar("non_finite/a", 7, 1.0),
+        histogram("edges", 9, [0.0, f64::INFINITY, 0.0]),
+        scalar("loss", 9, f32::INFINITY),
+    ];
+    append(dir.path().join("bad"), 1, &records);
+    append(
+        dir.path().join("resumed"),
+        1,
+        &[scalar("loss", 8, f32::NAN), purge(8), curve("loss", [8])],
+    );
+    let expected = r#"run "bad"
+  step 7, tag "z": 12 values not finite
+  step 7, tag "weights": the histogram has values that are not finite
+  step 7, tag "a": 1 value not finite
+  step 8, tag "loss": the value is NaN (and 1 more)
+  step 9, tag "edges": the histogram has values that are not finite
+1 of 2 runs had values that are not finite
+"#;
+    let outcome = tensorlog(&dir, "check . --non-finite");
+    assert_eq!((outcome.status, &*outcome.stdout), (1, expected));
+    assert_eq!(tensorlog(&dir, "check . --non-finite --tag z").stdout.lines().count(), 3);
+    assert!(output(&dir, "check resumed --non-finite").starts_with("0 of 1 run "));
 }

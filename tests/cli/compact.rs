@@ -15,7 +15,7 @@ fn the_copy_is_clean_and_has_the_same_values_and_the_source_is_untouched() {
         1,
         &[hparam("lr", 0.1), curve("x", 0..5), vec![0; 64], curve("x", 5..9), vec![1]],
     );
-    append(&logs, 2, &[restart(7), curve("x", 7..8), text("t", 7, "hi")]);
+    append(&logs, 2, &[purge(7), curve("x", 7..8), text("t", 7, "hi")]);
     let timeless =
         event(2).double(1, f64::NAN).bytes(5, message().bytes(1, value("y").float(2, 1.0)));
     append(logs.join("eval"), 1, &[image("i", 1, PNG), record(timeless)]);
@@ -101,4 +101,60 @@ fn our_own_writers_embeddings_are_carried_over() {
         files.retain(|path, _| !path.contains("tfevents"));
     }
     assert_eq!((logs.len(), &logs), (3, &copy));
+}
+
+#[test]
+fn the_copy_gets_a_name_that_both_loaders_read() {
+    let dir = tempfile::tempdir().unwrap();
+    let log = append(dir.path().join("logs"), 1, &[curve("x", [1])]);
+    fs::write(dir.path().join("logs/events.out.tfevents.2.profile-empty"), version(2)).unwrap();
+    fs::write(dir.path().join("logs/events.out.tfevents.3.meta"), "guid: 1").unwrap();
+    fs::copy(log, dir.path().join("one.log")).unwrap();
+    for (source, name) in [("logs", "events.out.tfevents.2"), ("one.log", "one.log.tfevents")] {
+        output(&dir, &format!("compact {source} out/{source}"));
+        assert!(tree(dir.path().join("out").join(source)).keys().eq([name]));
+    }
+}
+
+#[test]
+fn what_tensorboard_shows_from_other_files_is_not_left_out_silently() {
+    let cases = [
+        ("projector_config.pbtxt", "embeddings { tensor_name: 'w' }", "from a checkpoint"),
+        ("projector_config.pbtxt", "# It's here:\nmodel_checkpoint_path: 'm'", "from a checkpoint"),
+        ("checkpoint", "", "checkpoints were not copied"),
+        ("plugins/profile/today/host.xplane.pb", "", "profiles were not copied"),
+        ("../plugins/profile/today/host.xplane.pb", "", "profiles were not copied"),
+    ];
+    for (name, content, warning) in cases {
+        let dir = tempfile::tempdir().unwrap();
+        let path = append(dir.path().join("logs/run"), 1, &[]).with_file_name(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+        let outcome = tensorlog(&dir, "compact logs out");
+        assert_eq!((outcome.status, outcome.stderr.lines().count()), (0, 1), "{name}");
+        assert!(outcome.stderr.contains(warning), "{}", outcome.stderr);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn no_link_brings_a_file_from_outside_the_run_into_the_copy() {
+    for (target, link) in [
+        ("../private/t.tsv", "t.tsv"),
+        ("../private", "p"),
+        ("../private/t.tsv", "projector_config.pbtxt"),
+    ] {
+        let dir = tempfile::tempdir().unwrap();
+        let run = dir.path().join("logs");
+        append(&run, 1, &[]);
+        fs::create_dir(dir.path().join("private")).unwrap();
+        fs::write(dir.path().join("private/t.tsv"), "secret").unwrap();
+        std::os::unix::fs::symlink(target, run.join(link)).unwrap();
+        if link != "projector_config.pbtxt" {
+            let config = "embeddings { tensor_path: 't.tsv' metadata_path: 'p/t.tsv' }";
+            fs::write(run.join("projector_config.pbtxt"), config).unwrap();
+        }
+        assert!(tensorlog(&dir, "compact logs out").stderr.contains("copied"));
+        assert!(tree(dir.path().join("out")).values().all(|bytes| bytes != b"secret"), "{link}");
+    }
 }

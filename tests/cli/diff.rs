@@ -57,3 +57,25 @@ fn log_directories_are_compared_run_by_run() {
     let expected = "A and B have different runs\n  run \"eval\": only in B\n";
     assert_eq!((outcome.status, &*outcome.stdout), (1, expected));
 }
+
+#[test]
+fn hyperparameters_that_differ_are_named() {
+    let dir = two_runs(
+        &[hparams(&[("lr", "0.003"), ("seed", "1"), ("optimizer", "adam")])],
+        &[hparams(&[("lr", "0.0003"), ("seed", "1")])],
+    );
+    let expected = r#"lr: 0.003 in A, 0.0003 in B; optimizer: "adam" in A, not set in B"#;
+    assert!(tensorlog(&dir, "diff a b").stdout.trim_end().ends_with(expected));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn runs_whose_names_are_not_utf8_are_kept_apart() {
+    use std::os::unix::ffi::OsStrExt;
+    let dir = tempfile::tempdir().unwrap();
+    for (name, step) in [(b"a/\xfe", 1), (b"a/\xff", 1), (b"b/\xfe", 2), (b"b/\xff", 1)] {
+        append(dir.path().join(std::ffi::OsStr::from_bytes(name)), 1, &[curve("x", [step])]);
+    }
+    let outcome = tensorlog(&dir, "diff a b");
+    assert!(outcome.status == 1 && outcome.stdout.contains("xFE"), "{}", outcome.stdout);
+}

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use crate::wire::*;
-use crate::{assert_refused, output, tensorlog, tree};
+use crate::{assert_refused, output, sweep, tensorlog, tree};
 
 #[test]
 fn both_formats_have_every_digit_and_what_is_not_finite() {
@@ -29,17 +29,90 @@ fn runs_and_tags_can_be_chosen() {
     }
     let csv = output(&dir, "export . --run a --tag t/* --tag z --without-tag *y");
     assert_eq!(csv.lines().skip(1).collect::<Vec<_>>(), ["a,t/x,1,1001.5,1.0", "a,z,1,1001.5,1.0"]);
-    assert_eq!(tensorlog(&dir, "export . --tag q").stderr, "warning: no tag matches [\"q\"]\n");
-    assert_eq!(tensorlog(&dir, "export . --run q").stderr, "warning: .: no run matches [\"q\"]\n");
+    assert_refused(&dir, "export . --tag q", "no tag matches \"q\"");
+    assert_refused(&dir, "export . --run q", "no run matches \"q\"");
 }
 
 #[test]
 fn names_that_a_spreadsheet_would_run_stay_text() {
     let dir = tempfile::tempdir().unwrap();
-    let tags = ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", " =1"];
+    let tags = ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", " =1", "＝1", "\u{3000}＠x"];
     append(dir.path().join("=run"), 1, &tags.map(|tag| scalar(tag, 1, -1.0)));
     let rows = tags.map(|tag| format!("'=run,'{tag},1,1001.5,-1.0"));
     assert_eq!(output(&dir, "export .").lines().skip(1).collect::<Vec<_>>(), rows);
+}
+
+#[test]
+fn a_formula_cannot_start_after_a_semicolon_a_tab_or_a_line_break() {
+    let dir = run_of(&[hparams(&[("=k", "=v")]), scalar("a;=1+2\t @x;\"-y\n+z;b-c", 1, 0.0)]);
+    let expected = "run,tag,step,wall_time,value,'=k\n\
+        .,\"a;'=1+2\t' @x;'\"\"-y\n'+z;b-c\",1,1001.5,0.0,'=v\n";
+    assert_eq!(output(&dir, "export . --with-hparams"), expected);
+}
+
+#[test]
+fn a_wide_export_has_a_row_for_each_step_whatever_the_order_of_logging() {
+    let dir = tempfile::tempdir().unwrap();
+    let records = [curve("loss", [5, 9]), scalar("lr", 1, 0.5), scalar("step", 5, f32::NAN)];
+    append(dir.path().join("a"), 1, &[hparam("lr", 0.1), records.concat(), scalar("loss", 5, 7.0)]);
+    append(dir.path().join("a/eval"), 1, &[curve("loss", [2])]);
+    append(dir.path().join("b"), 1, &[curve("loss", [2])]);
+    let expected = "\
+run,step,wall_time,loss,lr,tags/step,hparams/lr
+a,1,1001.5,,0.5,,0.1
+a,5,1005.5,7.0,,NaN,0.1
+a,9,1009.5,9.0,,,0.1
+a/eval,2,1002.5,2.0,,,0.1
+b,2,1002.5,2.0,,,
+";
+    assert_eq!(output(&dir, "export . --wide --with-hparams"), expected);
+    let json = r#"{"run":"b","step":2,"wall_time":1002.5,"loss":2.0}"#;
+    assert_eq!(output(&dir, "export . --wide --format jsonl --run b").trim(), json);
+}
+
+#[test]
+fn a_wide_export_sorts_a_run_that_is_longer_than_its_buffer() {
+    let dir = run_of(&[curve("a", 0..135_000), curve("b", (0..135_000).rev())]);
+    append(&dir, 2, &[scalar("a", 0, -1.0)]);
+    let row = |step: i32| {
+        format!(".,{step},{}.5,{}.0,{step}.0", 1000 + step, if step == 0 { -1 } else { step })
+    };
+    assert!(output(&dir, "export . --wide").lines().skip(1).eq((0..135_000).map(row)));
+}
+
+#[test]
+fn text_is_exported_as_it_was_logged_and_histograms_by_bucket() {
+    let table = "<table><tr><td>a&lt;b</td><td>c</td></tr></table>";
+    let texts = [text("t", 1, "**hi**"), text("t", 2, "```\nx*y\n```"), text("t", 3, table)];
+    let dir = run_of(&[texts.concat(), histogram("h", 4, [1.0, 2.0, 5.0]), image("i", 1, PNG)]);
+    let expected = "\
+run,tag,step,wall_time,row,column,text
+.,t,1,1001.5,0,0,**hi**
+.,t,2,1002.5,0,0,x*y
+.,t,3,1003.5,0,0,a<b
+.,t,3,1003.5,0,1,c
+";
+    assert_eq!(output(&dir, "export . --kind text"), expected);
+    let expected = "run,tag,step,wall_time,left,right,count\n.,h,4,1004.5,1.0,2.0,3.0\n";
+    assert_eq!(output(&dir, "export . --kind histogram"), expected);
+
+    assert_refused(&dir, "export . --tag t", "use --kind text");
+    assert_refused(&dir, "export . --tag h --wide", "use --kind histogram");
+    assert_refused(&dir, "export . --tag i --kind text", "--media");
+    assert_refused(&dir, "export . --wide --kind text", "only with --kind scalar");
+}
+
+#[test]
+fn an_output_file_is_replaced_only_by_a_whole_export() {
+    let dir = sweep();
+    assert_eq!(output(&dir, "export runs --out all.csv"), "");
+    let before = tree(&dir);
+    assert_eq!(before["all.csv"], output(&dir, "export runs").as_bytes());
+    assert_refused(&dir, "export runs --out all.csv --tag typo", "no tag matches");
+    let log = "runs/0.003/1/events.out.tfevents.0000000001.host";
+    assert_refused(&dir, &format!("export runs --out {log}"), "the name of an event file");
+    assert_refused(&dir, "export runs --format parquet", "--out");
+    assert_eq!(tree(&dir), before);
 }
 
 #[test]

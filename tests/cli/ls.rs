@@ -38,3 +38,19 @@ fn a_directory_without_logs_is_pointed_out() {
     assert_eq!((outcome.status, &*outcome.stdout), (0, "[]\n"));
     assert_eq!(outcome.stderr, "warning: .: holds no event files\n");
 }
+
+#[test]
+fn of_hyperparameters_that_were_logged_twice_the_first_are_shown() {
+    let dir = run_of(&[hparam("lr", 0.1), hparam("lr", 0.2)]);
+    assert!(output(&dir, "ls .").contains("lr=0.1\n"));
+    assert!(output(&dir, "ls . --json").contains(r#""lr": 0.1"#));
+}
+
+#[test]
+fn a_resumed_run_is_counted_without_what_it_purged_and_damage_is_reported_once() {
+    let dir = run_of(&[curve("x", 0..5), vec![0; 64], curve("x", 5..9)]);
+    append(&dir, 2, &[purge(3), curve("x", [3]), vec![1]]);
+    let outcome = tensorlog(&dir, "ls . --json");
+    assert!(outcome.stdout.contains(r#""count": 4"#), "{}", outcome.stdout);
+    assert_eq!(outcome.stderr.lines().count(), 2, "{}", outcome.stderr);
+}

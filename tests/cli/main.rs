@@ -1,11 +1,13 @@
 //! The `tensorlog` command, run as a user would run it.
 
+mod aggregate;
 mod check;
 mod compact;
 mod diff;
 mod export;
 mod ls;
 mod plot;
+mod table;
 #[path = "../read/wire.rs"]
 mod wire;
 
@@ -66,9 +68,26 @@ fn tree(dir: impl AsRef<Path>) -> BTreeMap<String, Vec<u8>> {
     files
 }
 
+/// Two learning rates with two seeds each. The seed and the step add up to the return, and that is
+/// ten times as high with the lower rate.
+fn sweep() -> tempfile::TempDir {
+    let dir = tempfile::tempdir().unwrap();
+    for (lr, scale) in [("0.003", 1.0), ("0.0003", 10.0)] {
+        for seed in [1, 3] {
+            let settings =
+                wire::hparams(&[("lr", lr), ("seed", &seed.to_string()), ("env", "pole")]);
+            let points = [0, 4, 2].into_iter().zip(0..);
+            let points = points.map(|(y, x)| wire::scalar("return", x, scale * (y + seed) as f32));
+            let run = dir.path().join(format!("runs/{lr}/{seed}"));
+            wire::append(run, 1, &[settings, points.flatten().collect()]);
+        }
+    }
+    dir
+}
+
 #[test]
 fn every_command_has_examples_in_its_help() {
-    for command in ["", "ls", "export", "plot", "check", "compact", "diff"] {
+    for command in ["", "ls", "table", "aggregate", "export", "plot", "check", "compact", "diff"] {
         let help = output(".", &format!("{command} --help"));
         assert!(help.contains(&format!("Examples:\n  tensorlog {command}")), "{help}");
     }
@@ -104,7 +123,7 @@ fn a_closed_pipe_is_quiet_and_does_not_change_the_verdict() {
 fn control_characters_in_logs_never_reach_the_terminal() {
     let tag = "x\x1b[2J\u{9b}\u{202e}";
     let dir = wire::run_of(&[wire::curve(tag, [2, 1]), wire::text("t", 0, tag)]);
-    for command in ["ls .", "check .", "plot . --tag x*"] {
+    for command in ["ls .", "check .", "table .", "plot . --tag x*"] {
         let stdout = tensorlog(&dir, command).stdout;
         assert!(
             stdout.contains(r"x\u{1b}[2J\u{9b}\u{202e}") && !stdout.contains('\x1b'),
@@ -114,12 +133,40 @@ fn control_characters_in_logs_never_reach_the_terminal() {
 }
 
 #[test]
-fn no_command_is_silent_about_a_mistyped_tag() {
-    let dir = tempfile::tempdir().unwrap();
-    wire::append(dir.path().join("a"), 1, &[wire::curve("loss", 0..3)]);
-    for (command, status) in [("ls a", 0), ("export a", 0), ("check a", 1), ("compact a b", 2)] {
-        let outcome = tensorlog(&dir, &format!("{command} --tag los"));
-        assert_eq!(outcome.status, status, "{command}");
-        assert!((outcome.stdout + &outcome.stderr).contains("no tag matches"), "{command}");
+fn a_name_that_matches_nothing_is_an_error_that_lists_the_nearest() {
+    let dir = sweep();
+    let typos = [
+        ("--tag return --tag retrun", r#"tag matches "retrun"; the nearest are "return""#),
+        ("--tag return --run 0.003/2", r#"no run matches "0.003/2"; the nearest are "0.003/1", "#),
+    ];
+    for (index, (typo, message)) in typos.into_iter().enumerate() {
+        let [compact, aggregate] = ["compact", "aggregate"].map(|c| format!("{c} runs {c}{index}"));
+        let simple = ["ls runs", "export runs", "table runs", "plot runs", "diff runs runs"];
+        for command in simple.into_iter().chain([&*compact, &aggregate, "check runs --non-finite"])
+        {
+            assert_refused(&dir, &format!("{command} {typo}"), message);
+        }
+        let outcome = tensorlog(&dir, &format!("check runs {typo}"));
+        assert!(outcome.status == 1 && outcome.stdout.contains(message), "{}", outcome.stdout);
     }
+    for command in ["table runs", "aggregate runs out", "plot runs --tag return"] {
+        let message = r#"no hyperparameter matches "LR"; the nearest are "lr""#;
+        assert_refused(&dir, &format!("{command} --group-by LR"), message);
+    }
+    assert_refused(&dir, "table runs --sort return", r#"the nearest are "return:max", "#);
+}
+
+#[test]
+fn runs_that_are_read_in_parallel_are_printed_in_order() {
+    let dir = tempfile::tempdir().unwrap();
+    let lengths = (0..40).map(|run| (run, if run % 13 == 0 { 20_000 } else { 2 }));
+    let mut expected = Vec::new();
+    for (run, len) in lengths {
+        wire::append(dir.path().join(format!("{run:02}")), 1, &[wire::curve("x", 0..len)]);
+        expected
+            .extend((0..len).map(|step| format!("{run:02},x,{step},{}.5,{step}.0", 1000 + step)));
+    }
+    assert!(output(&dir, "export .").lines().skip(1).eq(expected));
+    let listing = output(&dir, "ls .");
+    assert!(listing.lines().filter(|line| line.contains("(1 tag")).is_sorted());
 }

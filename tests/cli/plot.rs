@@ -1,7 +1,7 @@
 use std::io::{BufRead, BufReader};
 
 use crate::wire::*;
-use crate::{assert_refused, output, spawn};
+use crate::{assert_refused, output, spawn, sweep};
 
 /// For each row of a chart, the column of its first dot.
 fn first_dots(chart: &str) -> Vec<Option<usize>> {
@@ -51,4 +51,57 @@ fn following_redraws_for_new_files_restarts_and_runs() {
     wait_for("a: 4.0 at step 4, 5 points");
     child.kill().unwrap();
     child.wait().unwrap();
+}
+
+#[test]
+fn groups_are_drawn_as_their_means() {
+    let dir = sweep();
+    let chart = output(&dir, "plot runs --tag return --group-by lr");
+    assert!(chart.contains(" lr=0.0003 (2 runs): 40.0 at step 2, 3 points\n"), "{chart}");
+    assert!(chart.ends_with(" lr=0.003 (2 runs): 4.0 at step 2, 3 points\n"), "{chart}");
+    // The band's top is the mean of 50 and 70, plus their standard deviation.
+    assert!(chart.contains(" 74.142 │"), "{chart}");
+}
+
+#[test]
+fn smoothing_is_tensorboards_and_a_log_scale_counts_what_it_leaves_out() {
+    let dir = run_of(&[scalar("x", 0, 0.0), scalar("x", 1, 3.0)]);
+    assert!(output(&dir, "plot . --tag x --smooth 0.5").ends_with(": 2.0 at step 1, 2 points\n"));
+    assert!(output(&dir, "plot . --tag x --log-y").ends_with("2 points, 1 not positive\n"));
+    assert_refused(&dir, "plot . --tag x --smooth 1", "from 0 to just under 1");
+}
+
+#[test]
+fn a_figure_is_small_and_keeps_a_spike() {
+    let value = |step| if step == 123_456 { 100.0 } else { (step % 7) as f32 };
+    let dir = run_of(&(0..200_000).map(|step| scalar("x", step, value(step))).collect::<Vec<_>>());
+    assert_eq!(output(&dir, "plot . --tag x --svg x.svg"), "");
+    let svg = std::fs::read_to_string(dir.path().join("x.svg")).unwrap();
+    assert!(svg.len() < 30_000, "{}", svg.len());
+
+    let points = svg.split("points=\"").filter_map(|rest| Some(rest.split_once('"')?.0));
+    let curve = points.max_by_key(|points| points.len()).unwrap().split_whitespace();
+    let mut depths: Vec<i32> =
+        curve.map(|xy| xy.split_once(',').unwrap().1.parse().unwrap()).collect();
+    depths.sort();
+    // The spike rises 94 above the rest, which spans 6.
+    let (spike, top, bottom) = (depths[0], depths[1], depths[depths.len() - 1]);
+    assert_eq!((f64::from(top - spike) / f64::from(bottom - top) * 6.0).round(), 94.0);
+}
+
+#[test]
+fn any_values_and_names_make_a_figure_in_which_text_stays_text() {
+    let dir = tempfile::tempdir().unwrap();
+    let tags = [("<b>&\x01", 1.0), ("nan", f32::NAN), ("zero", 0.0), ("huge", f32::MAX)];
+    let records =
+        tags.map(|(tag, y)| [scalar(tag, i64::MIN, y), scalar(tag, i64::MAX, -y)].concat());
+    for run in 0..30 {
+        append(dir.path().join(format!("{run}&")), 1, &records);
+    }
+    for options in ["", "--log-y", "--group-by parent", "--group-by parent --log-y --smooth 0.9"] {
+        let outcome = crate::tensorlog(&dir, &format!("plot . --tag * --svg x.svg {options}"));
+        assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+        let svg = std::fs::read_to_string(dir.path().join("x.svg")).unwrap();
+        assert!(svg.contains(r"&lt;b&gt;&amp;\u{1}") && svg.contains("2 not finite"), "{options}");
+    }
 }

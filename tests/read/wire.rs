@@ -106,9 +106,22 @@ pub(crate) fn text(tag: &str, step: i64, text: impl AsRef<[u8]>) -> Vec<u8> {
 
 /// With no value, as PyTorch writes it.
 pub(crate) fn hparam(name: &str, number: f64) -> Vec<u8> {
-    let entry = message().bytes(1, name).bytes(2, message().double(2, number));
-    let content = message().bytes(3, message().bytes(1, entry));
-    value("_hparams_/session_start_info").plugin("hparams", content).at(0)
+    hparams(&[(name, &number.to_string())])
+}
+
+/// A value that reads as a number is stored as one.
+pub(crate) fn hparams(pairs: &[(&str, &str)]) -> Vec<u8> {
+    let start = pairs.iter().fold(message(), |start, (name, text)| {
+        let value = text.parse().map_or(message().bytes(3, text), |n| message().double(2, n));
+        start.bytes(1, message().bytes(1, name).bytes(2, value))
+    });
+    value("_hparams_/session_start_info").plugin("hparams", message().bytes(3, start)).at(0)
+}
+
+/// One bucket of three values.
+pub(crate) fn histogram(tag: &str, step: i64, [min, max, sum]: [f64; 3]) -> Vec<u8> {
+    let range = message().double(1, min).double(2, max).double(4, sum);
+    value(tag).bytes(5, range.double(6, max).double(7, 3.0)).at(step)
 }
 
 /// The record that opens a file.

@@ -14,7 +14,8 @@ use crate::filter::Filter;
 use crate::logs::{self, Logs};
 use crate::out_dir::{self, cannot};
 use crate::show::{counted, printable};
-use crate::{Result, projector};
+use crate::tensorboard::{EVENT_FILE_MARK, FILE_VERSION, SKIPPED_FILE_SUFFIX};
+use crate::{Result, side_files};
 
 /// Write a repaired copy, with one file for each run
 ///
@@ -41,54 +42,36 @@ pub(crate) struct Compact {
 
 impl Compact {
     pub(crate) fn run(self, out: &mut impl Write) -> Result<()> {
-        let logs = Logs::open_quietly(&self.dir, &self.filter)?;
         // A copy that silently lacked runs might be taken as a reason to delete the original.
-        if let Some(problem) = logs.problems.first() {
-            return Err(problem.as_str().into());
-        }
-        self.ensure_outside_source(&logs)?;
-        out_dir::create(&self.out)?;
-        // Printed at the end, so that a closed pipe cannot stop the copy half-way.
-        let mut lines = Vec::new();
-        for run in &logs.runs {
-            let (count, after) = self.copy(&logs, run)?;
-            let (name, before) = (printable(run.name()), HumanBytes(logs::size(run)?));
-            let line =
-                format!("{name}: {}, {before} to {}", counted(count, "event"), HumanBytes(after));
-            lines.push(line);
-        }
-        if let Some(problem) = logs.unmatched_tags() {
+        let logs = Logs::open_quietly(&self.dir, &self.filter)?;
+        if let Some(problem) = logs.problems.first().cloned().or_else(|| logs.unmatched_run()) {
             return Err(problem.into());
         }
+        out_dir::ensure_outside(&self.out, logs.sources(&self.dir))?;
+        out_dir::create(&self.out)?;
+        // Printed at the end, so that a closed pipe cannot stop the copy half-way.
+        let lines = logs.map(&logs.runs, |run| {
+            let (count, after) = self.copy(&logs, run)?;
+            let (name, before) = (printable(run.name()), HumanBytes(logs::size(run)?));
+            Ok(format!("{name}: {}, {before} to {}", counted(count, "event"), HumanBytes(after)))
+        })?;
+        side_files::warn_of_the_rest(&self.dir, &logs);
+        logs.ensure_tags_matched()?;
         drop(logs);
         Ok(writeln!(out, "{}", lines.join("\n"))?)
-    }
-
-    fn ensure_outside_source(&self, logs: &Logs) -> Result<()> {
-        let out = out_dir::resolve(&self.out)?;
-        // A run may be elsewhere, behind a link.
-        for source in logs.runs.iter().map(Run::path).chain([self.dir.as_path()]) {
-            if out.starts_with(out_dir::resolve(source)?) {
-                let (out, source) = (self.out.display(), source.display());
-                return Err(format!("{out}: the output must be outside {source}").into());
-            }
-        }
-        Ok(())
     }
 
     /// Returns the number of events and of bytes in the copy.
     fn copy(&self, logs: &Logs, run: &Run) -> Result<(u64, u64)> {
         let dir =
-            out_dir::inside(&self.out, run.path().strip_prefix(&self.dir)?).ok_or_else(|| {
+            out_dir::inside(&self.out, logs::path_below(&self.dir, run)).ok_or_else(|| {
                 format!("{}: the run's name leads out of the copy", run.path().display())
             })?;
         fs::create_dir_all(&dir).map_err(cannot("create", &dir))?;
-        // With the last file's name, whatever would have sorted after the original still does.
-        let last = run.files()?.pop();
-        let Some(name) = last.as_ref().and_then(|file| file.path().file_name()) else {
-            return Err(format!("{}: the event files have gone", run.path().display()).into());
-        };
-        projector::copy(run.path(), &dir, logs)?;
+        let name = name_of_copy(run)?;
+        if !self.dir.is_file() {
+            side_files::copy_embeddings(run.path(), &dir, logs)?;
+        }
 
         let mut file = NewFile::create(dir.join(".unfinished-copy"))?;
         let mut thinned = BTreeMap::<String, Thinned>::new();
@@ -111,6 +94,22 @@ impl Compact {
             .try_for_each(|last| file.write(last))?;
         file.finish(&dir.join(name))
     }
+}
+
+/// The last file's name, so that whatever would have sorted after the original still does. It is
+/// changed if one of TensorBoard's loaders would pass over it.
+fn name_of_copy(run: &Run) -> Result<String> {
+    let last = run.files()?.pop();
+    let Some(name) = last.as_ref().and_then(|file| file.path().file_name()) else {
+        return Err(format!("{}: the event files have gone", run.path().display()).into());
+    };
+    let name = name.to_string_lossy();
+    let name = name.trim_end_matches(SKIPPED_FILE_SUFFIX);
+    Ok(if name.contains(EVENT_FILE_MARK) {
+        name.into()
+    } else {
+        format!("{name}.{EVENT_FILE_MARK}")
+    })
 }
 
 #[derive(Default)]
@@ -136,8 +135,6 @@ impl NewFile {
     }
 
     fn write(&mut self, event: &Event) -> Result<()> {
-        /// An event whose `file_version`, field 3, is the current one.
-        const HEADER: &[u8] = b"\x1a\x0dbrain.Event:2";
         let mut record = event.encode();
         if event.wall_time().is_finite() {
             self.wall_time = event.wall_time();
@@ -145,7 +142,8 @@ impl NewFile {
             self.stamp(&mut record);
         }
         if self.count == 0 {
-            let mut header = HEADER.to_vec();
+            // An event with a `file_version`, which is field 3.
+            let mut header = [&[0x1a, FILE_VERSION.len() as u8], FILE_VERSION.as_bytes()].concat();
             self.stamp(&mut header);
             self.records.write(&header).map_err(within(&self.path))?;
         }

@@ -1,15 +1,16 @@
 //! `tensorlog diff`.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use tensorlog::read::{Event, Events, Kind, Run};
+use tensorlog::read::{HParam, Run, Value};
 
 use crate::Result;
-use crate::filter::Filter;
-use crate::logs::Logs;
-use crate::show::{counted, printable, short};
+use crate::compare::{Digest, compare};
+use crate::filter::{Filter, unmatched};
+use crate::logs::{Logs, path_below};
+use crate::show::{counted, printable, setting, short};
 
 /// Say whether two runs logged the same values, and where they first part
 ///
@@ -36,31 +37,41 @@ const SIDES: [&str; 2] = ["A", "B"];
 impl Diff {
     pub(crate) fn run(self, out: &mut impl Write, found: &mut bool) -> Result<()> {
         let open = |dir| Logs::open_quietly(dir, &self.filter);
-        let mut logs = [open(&self.a)?, open(&self.b)?];
+        let logs = [open(&self.a)?, open(&self.b)?];
         if let Some(problem) = logs.iter().flat_map(|logs| &logs.problems).next() {
             return Err(problem.as_str().into());
         }
-        logs[1].hide_progress();
+        let runs = logs.iter().flat_map(|logs| logs.all.runs()).map(Run::name);
+        if let Some(problem) = unmatched("run", &self.filter.runs, runs) {
+            return Err(problem.into());
+        }
+        logs[1].progress.hide();
 
-        let pairs = pair_up(&logs);
+        let pairs = self.pair_up(&logs);
+        let comparisons = logs[0].map(pairs.values(), |(_, pair)| match *pair {
+            [Some(a), Some(b)] => compare([(&logs[0], a), (&logs[1], b)]).map(Some),
+            _ => Ok(None),
+        })?;
         let mut matched = 0;
         // A missing run has no step, and so is listed first.
         let mut differences = Vec::new();
-        for (name, pair) in &pairs {
-            let [Some(a), Some(b)] = pair else {
+        for ((name, pair), comparison) in pairs.values().zip(comparisons) {
+            let Some(comparison) = comparison else {
                 let side = SIDES[usize::from(pair[0].is_none())];
                 differences.push((None, format!("run {name:?}: only in {side}")));
                 continue;
             };
             let run = if pairs.len() > 1 { format!("run {name:?}, ") } else { String::new() };
-            for (tag, comparison) in compare([logs[0].events(a), logs[1].events(b)])? {
-                matched += comparison.matched;
-                differences.extend(comparison.difference().map(|(step, how)| {
+            matched += comparison.matched;
+            for (tag, firsts) in &comparison.first_differences {
+                differences.extend(explain(firsts).map(|(step, how)| {
                     (Some(step), format!("step {step}, {run}tag {tag:?}: {how}"))
                 }));
             }
         }
-        if let [Some(problem), Some(_)] = logs.each_ref().map(Logs::unmatched_tags) {
+        let tags = logs.each_ref().map(Logs::tags_met);
+        let tags = tags.iter().flatten().map(String::as_str);
+        if let Some(problem) = unmatched("tag", &self.filter.tags, tags) {
             return Err(problem.into());
         }
         drop(logs);
@@ -74,91 +85,55 @@ impl Diff {
         }
         Ok(differences.iter().try_for_each(|(_, line)| writeln!(out, "  {}", printable(line)))?)
     }
-}
 
-/// Runs go by name, unless there is only one on each side.
-fn pair_up(logs: &[Logs; 2]) -> BTreeMap<&str, [Option<&Run>; 2]> {
-    if let ([a], [b]) = (&logs[0].runs[..], &logs[1].runs[..]) {
-        return BTreeMap::from([(a.name(), [Some(a), Some(b)])]);
-    }
-    let mut pairs = BTreeMap::<_, [_; 2]>::new();
-    for (side, logs) in logs.iter().enumerate() {
-        for run in &logs.runs {
-            pairs.entry(run.name()).or_default()[side] = Some(run);
+    /// Runs go by their paths below A and B, unless there is only one on each side.
+    fn pair_up<'a>(&self, logs: &'a [Logs; 2]) -> BTreeMap<&'a Path, Pair<'a>> {
+        if let ([a], [b]) = (&logs[0].runs[..], &logs[1].runs[..]) {
+            return BTreeMap::from([(a.path(), (a.name(), [Some(a), Some(b)]))]);
         }
-    }
-    pairs
-}
-
-/// Reads both runs in step, so that memory follows how far they are out of step.
-fn compare(mut runs: [Events; 2]) -> Result<HashMap<String, Comparison>> {
-    let mut tags = HashMap::<String, Comparison>::new();
-    let mut any_left = true;
-    while std::mem::take(&mut any_left) {
-        for (side, events) in runs.iter_mut().enumerate() {
-            let Some(event) = events.next().transpose()? else { continue };
-            any_left = true;
-            if event.kind() != Kind::Other {
-                tags.entry(event.tag().to_owned()).or_default().add(side, Digest::of(&event));
+        let mut pairs = BTreeMap::new();
+        for (side, (logs, dir)) in logs.iter().zip([&self.a, &self.b]).enumerate() {
+            for run in &logs.runs {
+                let pair = pairs.entry(path_below(dir, run)).or_insert((run.name(), [None; 2]));
+                pair.1[side] = Some(run);
             }
         }
-    }
-    Ok(tags)
-}
-
-/// Enough of an event to compare it and to describe it.
-struct Digest {
-    step: i64,
-    fingerprint: u64,
-    scalar: Option<f64>,
-}
-
-impl Digest {
-    fn of(event: &Event) -> Self {
-        let fingerprint = event.fingerprint_without_time(0);
-        Self { step: event.step(), fingerprint, scalar: event.value().as_scalar() }
+        pairs
     }
 }
 
-/// One tag in both runs.
-#[derive(Default)]
-struct Comparison {
-    matched: u64,
-    /// The fingerprint of each side's latest value.
-    latest: [Option<u64>; 2],
-    /// Values that the other side has not matched. If both sides have one, the runs have parted.
-    waiting: [VecDeque<Digest>; 2],
-}
+/// A name, and the run with that name on each side.
+type Pair<'a> = (&'a str, [Option<&'a Run>; 2]);
 
-impl Comparison {
-    fn add(&mut self, side: usize, digest: Digest) {
-        // A resumed run logs its hyperparameters, graph and layout a second time.
-        let is_repeat = self.latest[side].replace(digest.fingerprint) == Some(digest.fingerprint);
-        if !is_repeat && self.waiting.iter().any(VecDeque::is_empty) {
-            let other = &mut self.waiting[1 - side];
-            if other.front().is_some_and(|first| first.fingerprint == digest.fingerprint) {
-                other.pop_front();
-                self.matched += 1;
-            } else {
-                self.waiting[side].push_back(digest);
+/// The step where a tag's values part, and how.
+fn explain(firsts: &[Option<Digest>; 2]) -> Option<(i64, String)> {
+    if let [Some(a), Some(b)] = firsts
+        && a.step == b.step
+    {
+        let how = match (&a.small_value, &b.small_value) {
+            (Some(Value::Scalar(a)), Some(Value::Scalar(b))) => {
+                format!("{} in A, {} in B", short(*a), short(*b))
             }
-        }
+            (Some(Value::HParams(a)), Some(Value::HParams(b))) => explain_hparams([a, b]),
+            _ => "the values differ".to_owned(),
+        };
+        return Some((a.step, how));
     }
+    let steps =
+        firsts.iter().zip(SIDES).filter_map(|(first, side)| Some((first.as_ref()?.step, side)));
+    steps.min().map(|(step, side)| (step, format!("only in {side}")))
+}
 
-    /// The step where the runs part, and how.
-    fn difference(&self) -> Option<(i64, String)> {
-        let firsts = self.waiting.each_ref().map(VecDeque::front);
-        if let [Some(a), Some(b)] = firsts
-            && a.step == b.step
-        {
-            let how = match (a.scalar, b.scalar) {
-                (Some(a), Some(b)) => format!("{} in A, {} in B", short(a), short(b)),
-                _ => "the values differ".to_owned(),
-            };
-            return Some((a.step, how));
-        }
-        let steps =
-            firsts.into_iter().zip(SIDES).filter_map(|(first, side)| Some((first?.step, side)));
-        steps.min().map(|(step, side)| (step, format!("only in {side}")))
-    }
+fn explain_hparams(sides: [&BTreeMap<String, HParam>; 2]) -> String {
+    let names: BTreeSet<_> = sides.iter().flat_map(|side| side.keys()).collect();
+    let changes = names.into_iter().filter_map(|name| {
+        let [a, b] = sides.map(|side| match side.get(name) {
+            Some(HParam::Text(text)) => format!("{text:?}"),
+            Some(HParam::Other) => "a list or null".to_owned(),
+            Some(value) => setting(value),
+            None => "not set".to_owned(),
+        });
+        (a != b).then(|| format!("{name}: {a} in A, {b} in B"))
+    });
+    changes.collect::<Vec<_>>().join("; ")
 }

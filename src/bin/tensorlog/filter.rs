@@ -1,5 +1,7 @@
 //! Chooses runs and tags by name.
 
+use crate::names::no_match;
+
 /// In a pattern, `*` stands for any text and all else for itself.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Filters (each may be repeated; * stands for any text)")]
@@ -22,17 +24,28 @@ impl Filter {
         self.runs.is_empty() || any_matches(&self.runs, name)
     }
 
-    pub(crate) fn wants_tag(&self, tag: &str) -> bool {
-        (self.tags.is_empty() || any_matches(&self.tags, tag))
-            && !any_matches(&self.without_tags, tag)
+    /// A tag may have two names, and a pattern can match either.
+    pub(crate) fn wants_tag(&self, names: [&str; 2]) -> bool {
+        let match_either = |patterns| names.iter().any(|name| any_matches(patterns, name));
+        (self.tags.is_empty() || match_either(&self.tags)) && !match_either(&self.without_tags)
     }
+}
+
+/// A message about the first of the patterns that matches none of the names.
+pub(crate) fn unmatched<'a>(
+    what: &str,
+    patterns: &[String],
+    names: impl Iterator<Item = &'a str> + Clone,
+) -> Option<String> {
+    let is_unmatched = |pattern: &&String| !names.clone().any(|name| matches(pattern, name));
+    patterns.iter().find(is_unmatched).map(|pattern| no_match(what, pattern, names.clone()))
 }
 
 fn any_matches(patterns: &[String], name: &str) -> bool {
     patterns.iter().any(|pattern| matches(pattern, name))
 }
 
-fn matches(pattern: &str, name: &str) -> bool {
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let Some(name) = name.strip_prefix(start).and_then(|name| name.strip_suffix(end)) else {

@@ -1,109 +1,235 @@
-//! The runs that a command works on, read with a progress bar and warnings.
+//! The runs that a command works on, read in parallel with a progress bar and warnings.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use tensorlog::read::{Events, LogDir, Run};
+use tensorlog::ErrorKind;
+use tensorlog::read::{Event, Events, Kind, LogDir, Run};
 
 use crate::Result;
-use crate::filter::Filter;
-use crate::show::{complain, printable};
-
-/// Work that ends sooner shows no bar.
-const PATIENCE: Duration = Duration::from_millis(500);
-const TICKS: f64 = 1000.0;
+use crate::filter::{Filter, matches, unmatched};
+use crate::names::no_match;
+use crate::parallel::{self, Outbox, Results};
+use crate::progress::Progress;
+use crate::show::complain;
 
 pub(crate) struct Logs {
+    /// Those that the filter wants.
     pub(crate) runs: Vec<Run>,
+    pub(crate) all: LogDir,
     /// What may hide runs, or why there are none.
     pub(crate) problems: Vec<String>,
-    filter: Filter,
-    has_matched: Arc<AtomicBool>,
-    bar: ProgressBar,
-    opened: Instant,
+    pub(crate) filter: Arc<Filter>,
+    pub(crate) progress: Progress,
+    /// Every tag met so far, if the filter names any.
+    tags_met: Arc<Mutex<BTreeSet<String>>>,
+    threads: usize,
+}
+
+/// A second name by which `--tag` can choose a tag.
+#[derive(Clone)]
+pub(crate) enum Alias {
+    None,
+    /// The tag with this in front.
+    WithPrefix(String),
+    /// The tag without this in front.
+    WithoutPrefix(&'static str),
 }
 
 impl Logs {
-    /// Warns of any problems.
+    /// Warns of any problems, and fails if `--run` names something that is not there.
     pub(crate) fn open(dir: &Path, filter: &Filter) -> Result<Self> {
         let logs = Self::open_quietly(dir, filter)?;
         logs.problems.iter().for_each(|problem| logs.warn(problem));
-        Ok(logs)
+        logs.unmatched_run().map_or(Ok(logs), |problem| Err(problem.into()))
     }
 
     pub(crate) fn open_quietly(dir: &Path, filter: &Filter) -> Result<Self> {
-        let found = LogDir::open(dir)?;
-        let wanted = found.runs().iter().filter(|run| filter.wants_run(run.name()));
-        let runs: Vec<_> = wanted.cloned().collect();
-        let mut problems: Vec<_> = found.unreadable().iter().map(ToString::to_string).collect();
-        if found.runs().is_empty() {
+        let all = LogDir::open(dir)?;
+        let runs: Vec<_> =
+            all.runs().iter().filter(|run| filter.wants_run(run.name())).cloned().collect();
+        let mut problems: Vec<_> = all.unreadable().iter().map(ToString::to_string).collect();
+        if all.runs().is_empty() {
             problems.push(format!("{}: holds no event files", dir.display()));
-        } else if runs.is_empty() {
-            problems.push(format!("{}: no run matches {:?}", dir.display(), filter.runs));
         }
-        let bar = ProgressBar::new(TICKS as u64)
-            .with_style(ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}")?)
-            .with_finish(ProgressFinish::AndClear);
-        let (filter, has_matched) = (filter.clone(), Arc::default());
-        Ok(Self { runs, problems, filter, has_matched, bar, opened: Instant::now() })
+        // Threads that read from a bucket spend their time waiting.
+        let threads = if is_url(dir) { parallel::MAX_THREADS } else { parallel::cores() };
+        let (filter, progress) = (Arc::new(filter.clone()), Progress::new(runs.len())?);
+        Ok(Self { runs, all, problems, filter, progress, tags_met: Arc::default(), threads })
+    }
+
+    pub(crate) fn ensure_some_run(&self) -> Result<()> {
+        if self.runs.is_empty() { Err("there are no runs to work on".into()) } else { Ok(()) }
+    }
+
+    /// The directories that are read. A run may be outside `dir`, behind a link.
+    pub(crate) fn sources<'a>(&'a self, dir: &'a Path) -> impl Iterator<Item = &'a Path> {
+        self.runs.iter().filter(|run| run.name() != ".").map(Run::path).chain([dir])
+    }
+
+    /// Does jobs in parallel. `consume` gets what they send, in the order of the jobs.
+    pub(crate) fn stream<J, T: Send, R>(
+        &self,
+        jobs: impl IntoIterator<Item = J, IntoIter: Send>,
+        work: impl Fn(J, &Outbox<T>) -> Result<()> + Sync,
+        consume: impl FnOnce(Results<'_, T>) -> Result<R>,
+    ) -> Result<R> {
+        parallel::in_order(self.threads, jobs.into_iter(), work, consume)
+    }
+
+    /// Does jobs in parallel, and returns their results in order.
+    pub(crate) fn map<J, T: Send>(
+        &self,
+        jobs: impl IntoIterator<Item = J, IntoIter: Send>,
+        work: impl Fn(J) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        self.stream(jobs, |job, outbox| outbox.send(work(job)?), |results| results.collect())
     }
 
     /// The wanted events of one of the runs, with damage as warnings.
     pub(crate) fn events(&self, run: &Run) -> Events {
-        let bar = self.bar.clone();
+        let progress = self.progress.clone();
         let events = self.events_and_damage(run);
-        events.on_damage(move |damage| bar.suspend(|| complain("warning", damage)))
+        events.on_damage(move |damage| progress.suspend(|| complain("warning", damage)))
     }
 
     pub(crate) fn events_and_damage(&self, run: &Run) -> Events {
-        let (bar, opened) = (self.bar.clone(), self.opened);
-        let number = self.runs.partition_point(|other| other.name() <= run.name());
-        let label = format!("run {number} of {}: {}", self.runs.len(), printable(run.name()));
-        self.wanted_events(run).on_progress(move |done| {
-            if opened.elapsed() > PATIENCE {
-                bar.set_message(label.clone());
-                bar.set_position((done * TICKS) as u64);
-            }
-        })
+        self.wanted_events(run, &Alias::None).on_progress(self.progress.of_one_run())
     }
 
     /// With neither bar nor warnings.
-    pub(crate) fn wanted_events(&self, run: &Run) -> Events {
-        let (filter, has_matched) = (self.filter.clone(), self.has_matched.clone());
+    pub(crate) fn wanted_events(&self, run: &Run, alias: &Alias) -> Events {
+        let (filter, tags_met, alias) = (self.filter.clone(), self.tags_met.clone(), alias.clone());
         run.events().filter_tags(move |tag| {
-            let is_wanted = filter.wants_tag(tag);
-            has_matched.fetch_or(is_wanted, Relaxed);
+            let other_name = match &alias {
+                Alias::None => tag.to_owned(),
+                Alias::WithPrefix(prefix) => format!("{prefix}{tag}"),
+                Alias::WithoutPrefix(prefix) => tag.strip_prefix(prefix).unwrap_or(tag).to_owned(),
+            };
+            let is_wanted = filter.wants_tag([tag, &other_name]);
+            if !filter.tags.is_empty() {
+                let mut tags_met = tags_met.lock().unwrap_or_else(PoisonError::into_inner);
+                tags_met.extend([tag.to_owned(), other_name]);
+            }
             is_wanted
         })
     }
 
-    /// Once the runs have been read: a message if `--tag` chose nothing, as a typo would.
-    pub(crate) fn unmatched_tags(&self) -> Option<String> {
-        let tags = &self.filter.tags;
-        (!tags.is_empty() && !self.has_matched.load(Relaxed))
-            .then(|| format!("no tag matches {tags:?}"))
+    /// Adds a run's wanted events to a new `S`, with damage as warnings.
+    ///
+    /// Most runs have no restart, so this first tries without the pass that looks for restarts.
+    #[inline]
+    pub(crate) fn fold<S: Default>(
+        &self,
+        run: &Run,
+        alias: &Alias,
+        mut add: impl FnMut(&mut S, &Event),
+    ) -> Result<S> {
+        let progress = self.progress.of_one_run();
+        let mut events = self.wanted_events(run, alias).keep_purged().on_progress(progress.clone());
+        let (mut state, mut is_empty) = (S::default(), true);
+        let (mut damage_met, mut damage_reported) = (0, 0);
+        while let Some(event) = events.next() {
+            match &event {
+                Ok(event) if event.kind() != Kind::Purge => {
+                    add(&mut state, event);
+                    is_empty = false;
+                }
+                Ok(_) if is_empty => {}
+                Ok(_) => {
+                    events = self.wanted_events(run, alias).on_progress(progress.clone());
+                    (state, damage_met) = (S::default(), 0);
+                }
+                Err(error) if error.kind() == ErrorKind::Io => return Err(error.clone().into()),
+                Err(damage) => {
+                    damage_met += 1;
+                    if damage_met > damage_reported {
+                        self.warn(damage);
+                        damage_reported = damage_met;
+                    }
+                }
+            }
+        }
+        Ok(state)
     }
 
-    /// For output that would be mixed up with the bar.
-    pub(crate) fn hide_progress(&mut self) {
-        self.bar = ProgressBar::hidden();
+    /// A message if a `--run` chose nothing, as a typo would.
+    pub(crate) fn unmatched_run(&self) -> Option<String> {
+        unmatched("run", &self.filter.runs, self.all.runs().iter().map(Run::name))
     }
 
-    /// Takes the bar off the screen while `print` runs.
-    pub(crate) fn print<T>(&self, print: impl FnOnce() -> T) -> T {
-        self.bar.suspend(print)
+    /// The same for `--tag`, once the runs have been read.
+    pub(crate) fn unmatched_tag(&self) -> Option<String> {
+        unmatched("tag", &self.filter.tags, self.tags_met().iter().map(String::as_str))
+    }
+
+    pub(crate) fn ensure_tags_matched(&self) -> Result<()> {
+        self.unmatched_tag().map_or(Ok(()), |problem| Err(problem.into()))
+    }
+
+    /// Fails if a `--tag` chose none of these, which are the tags of the scalars that were read.
+    pub(crate) fn ensure_scalars_matched(&self, tags: impl Iterator<Item = String>) -> Result<()> {
+        let tags: Vec<_> = tags.collect();
+        let is_unmatched = |pattern: &&String| !tags.iter().any(|tag| matches(pattern, tag));
+        let Some(pattern) = self.filter.tags.iter().find(is_unmatched) else { return Ok(()) };
+        let met = self.tags_met();
+        Err(match met.iter().find(|tag| matches(pattern, tag)) {
+            Some(tag) if self.filter.wants_tag([tag, tag]) => {
+                format!("no scalar's tag matches {pattern:?}; {tag:?} holds another kind of value")
+            }
+            Some(_) => format!("--without-tag leaves out every tag that matches {pattern:?}"),
+            None => no_match("scalar's tag", pattern, met),
+        }
+        .into())
+    }
+
+    /// Every tag met so far, wanted or not. They are noted only if the filter names any.
+    pub(crate) fn tags_met(&self) -> BTreeSet<String> {
+        self.tags_met.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub(crate) fn warn(&self, message: impl Display) {
-        self.print(|| complain("warning", message));
+        self.progress.suspend(|| complain("warning", message));
+    }
+}
+
+/// Something for each tag of one stream.
+pub(crate) struct ByTag<T>(Vec<Option<(String, T)>>);
+
+impl<T> ByTag<T> {
+    #[inline]
+    pub(crate) fn get(&mut self, event: &Event, new: impl FnOnce() -> T) -> &mut T {
+        let number = event.tag_number();
+        if number >= self.0.len() {
+            self.0.resize_with(number + 1, || None);
+        }
+        &mut self.0[number].get_or_insert_with(|| (event.tag().to_owned(), new())).1
+    }
+
+    /// In the order in which the stream met the tags.
+    pub(crate) fn into_entries(self) -> impl Iterator<Item = (String, T)> {
+        self.0.into_iter().flatten()
+    }
+}
+
+impl<T> Default for ByTag<T> {
+    fn default() -> Self {
+        Self(Vec::new())
     }
 }
 
 /// The total size of a run's event files.
 pub(crate) fn size(run: &Run) -> Result<u64> {
     Ok(run.files()?.iter().map(|file| file.size()).sum())
+}
+
+pub(crate) fn is_url(path: &Path) -> bool {
+    path.to_string_lossy().contains("://")
+}
+
+/// A run's path below the directory that was opened. Unlike its name, this need not be UTF-8.
+pub(crate) fn path_below<'a>(dir: &Path, run: &'a Run) -> &'a Path {
+    run.path().strip_prefix(dir).unwrap_or(Path::new(""))
 }

@@ -1,31 +1,43 @@
 //! The `tensorlog` command: TensorBoard logs, without TensorBoard.
 
-mod chart;
+mod aggregate;
 mod check;
 mod compact;
+mod compare;
 mod diff;
 mod export;
 mod filter;
 mod logs;
 mod ls;
-mod media;
+mod names;
+mod non_finite;
 mod out_dir;
+mod parallel;
 mod plot;
-mod projector;
+mod progress;
+mod sheet;
 mod show;
+mod side_files;
+mod table;
+#[allow(dead_code, reason = "the library uses the rest")]
+#[path = "../../tensorboard.rs"]
+mod tensorboard;
+mod trials;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// Lists, exports, plots, checks, repairs and compares TensorBoard logs from any tool
+/// Lists, ranks, averages, exports, plots, checks, repairs and compares TensorBoard logs from any tool
 #[derive(Parser)]
 #[command(name = "tensorlog", version, after_help = EXAMPLES)]
 enum Command {
     Ls(ls::Ls),
+    Table(table::Table),
+    Aggregate(aggregate::Aggregate),
     Export(export::Export),
     Plot(plot::Plot),
     Check(check::Check),
@@ -36,6 +48,7 @@ enum Command {
 const EXAMPLES: &str = "\
 Examples:
   tensorlog ls runs
+  tensorlog table runs --tag return --group-by lr --sort return:max
   tensorlog export runs > scalars.csv
   tensorlog plot runs --tag train/loss --follow
 
@@ -53,6 +66,8 @@ fn main() -> ExitCode {
     let mut found = false;
     let result = match command {
         Command::Ls(ls) => ls.run(&mut out),
+        Command::Table(table) => table.run(&mut out),
+        Command::Aggregate(aggregate) => aggregate.run(&mut out),
         Command::Export(export) => export.run(&mut out),
         Command::Plot(plot) => plot.run(&mut out),
         Command::Check(check) => check.run(&mut out, &mut found),
@@ -70,9 +85,5 @@ fn main() -> ExitCode {
 }
 
 fn is_closed_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
-    let cause = match error.downcast_ref().map(csv::Error::kind) {
-        Some(csv::ErrorKind::Io(cause)) => Some(cause),
-        _ => error.downcast_ref::<io::Error>(),
-    };
-    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

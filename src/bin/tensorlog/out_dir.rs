@@ -1,13 +1,18 @@
-//! The local folders that commands write into.
+//! The local folders and files that commands write into.
 
+use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::Result;
+use crate::logs::is_url;
+use crate::tensorboard::EVENT_FILE_MARK;
 
 /// Makes `out`, or accepts it if it is empty. So nothing is overwritten, and no link leads out.
 pub(crate) fn create(out: &Path) -> Result<()> {
-    if out.to_string_lossy().contains("://") {
+    if is_url(out) {
         return Err("the output must be a local folder, not a URL".into());
     }
     fs::create_dir_all(out).map_err(cannot("create", out))?;
@@ -15,6 +20,41 @@ pub(crate) fn create(out: &Path) -> Result<()> {
         return Err(format!("{}: the output folder must be new or empty", out.display()).into());
     }
     Ok(())
+}
+
+/// Refuses an output that is in one of the directories being read, where it would become input.
+pub(crate) fn ensure_outside<'a>(
+    out: &Path,
+    sources: impl Iterator<Item = &'a Path>,
+) -> Result<()> {
+    let resolved = resolve(out)?;
+    for source in sources.filter(|source| !is_url(source)) {
+        if resolved.starts_with(resolve(source)?) {
+            let (out, source) = (out.display(), source.display());
+            return Err(format!("{out}: the output must be outside {source}").into());
+        }
+    }
+    Ok(())
+}
+
+/// Makes a file with `write`. If that fails, an older file of the same name is left as it was.
+pub(crate) fn write_file(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    if is_url(path) {
+        return Err("the output must be a local file, not a URL".into());
+    }
+    if path.file_name().unwrap_or_default().to_string_lossy().contains(EVENT_FILE_MARK) {
+        return Err(format!("{}: that is the name of an event file", path.display()).into());
+    }
+    // Renaming would replace a link, a pipe or a device, and not write to it.
+    if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
+        return write(&mut File::create(path).map_err(cannot("create", path))?);
+    }
+    let dir = path.parent().unwrap_or(path);
+    let file = tempfile::Builder::new().make_in(dir, |path| File::create_new(path));
+    let mut file = file.map_err(cannot("create", path))?;
+    write(file.as_file_mut())?;
+    file.as_file().sync_all().map_err(cannot("write", path))?;
+    Ok(file.persist(path).map(drop).map_err(|failed| cannot("create", path)(failed.error))?)
 }
 
 /// `relative` below `dir`, unless it leads out.
@@ -37,4 +77,33 @@ pub(crate) fn resolve(path: &Path) -> Result<PathBuf> {
 /// Words an error as the library does.
 pub(crate) fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> String {
     move |error| format!("{}: cannot {action}: {error}", path.display())
+}
+
+/// One plain path component on any system, and a different one for each `name`.
+pub(crate) fn folder_name(name: &str) -> String {
+    /// File systems allow 255 bytes.
+    const MAX_LEN: usize = 200;
+    let mut safe = String::new();
+    for (at, c) in name.char_indices() {
+        let is_plain = match c {
+            _ if at == 0 && is_windows_device(name) => false,
+            '.' => at > 0 && at + 1 < name.len(),
+            _ => c.is_alphanumeric() || "-_=".contains(c),
+        };
+        if is_plain {
+            safe.push(c);
+        } else {
+            safe.extend(c.to_string().bytes().map(|byte| format!("%{byte:02X}")));
+        }
+        if safe.len() > MAX_LEN {
+            return format!("{safe}~{:016x}", xxh3_64(name.as_bytes()));
+        }
+    }
+    if safe.is_empty() { "%".to_owned() } else { safe }
+}
+
+fn is_windows_device(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
+    let letters = stem.trim_end_matches(|c: char| c.is_ascii_digit());
+    ["con", "prn", "aux", "nul"].contains(&&*stem) || ["com", "lpt"].contains(&letters)
 }

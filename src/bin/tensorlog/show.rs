@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use serde_json::json;
+use tensorlog::read::HParam;
 
 /// Escapes what a terminal would obey: control characters, and those that reorder a line.
 pub(crate) fn printable(text: impl Display) -> String {
@@ -31,15 +32,54 @@ pub(crate) fn short(number: f64) -> String {
 
 /// For programs: every digit, and TensorBoard's strings for what JSON has no number for.
 pub(crate) fn exact(number: f64) -> serde_json::Value {
+    name_of_non_finite(number).map_or_else(|| json!(number), |name| json!(name))
+}
+
+#[inline]
+pub(crate) fn name_of_non_finite(number: f64) -> Option<&'static str> {
     match number {
-        f64::INFINITY => json!("Infinity"),
-        f64::NEG_INFINITY => json!("-Infinity"),
-        _ if number.is_nan() => json!("NaN"),
-        _ => json!(number),
+        f64::INFINITY => Some("Infinity"),
+        f64::NEG_INFINITY => Some("-Infinity"),
+        _ => number.is_nan().then_some("NaN"),
     }
 }
 
 /// `1 file`, `2 files`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// At most a line's worth of `text`.
+pub(crate) fn shortened(text: &str) -> String {
+    const MAX_CHARS: usize = 60;
+    match text.char_indices().nth(MAX_CHARS) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// A number rounded to `digits` significant digits, with an exponent only if it would be long.
+pub(crate) fn rounded(number: f64, digits: usize) -> String {
+    plain(format!("{number:.*e}", digits - 1).parse().unwrap_or(number))
+}
+
+/// Every digit of a number, as a person would type it: `3`, `0.0003` or `1e-8`.
+pub(crate) fn plain(number: f64) -> String {
+    let is_long = number != 0.0 && !(1e-5..1e16).contains(&number.abs());
+    if is_long { format!("{number:e}") } else { number.to_string() }
+}
+
+/// A hyperparameter's value, as a person would type it.
+pub(crate) fn setting(value: &HParam) -> String {
+    match value {
+        HParam::Number(number) => plain(*number),
+        HParam::Text(text) => text.clone(),
+        HParam::Bool(flag) => flag.to_string(),
+        _ => String::new(),
+    }
+}
+
+/// What follows the first of `count` things, if there are others.
+pub(crate) fn and_more(count: u64) -> String {
+    if count > 1 { format!(" (and {} more)", count - 1) } else { String::new() }
 }

@@ -1,0 +1,183 @@
+//! `tensorlog aggregate`.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tensorlog::read::{Curve, HParam};
+use tensorlog::{HParams, Layout, SummaryWriter};
+
+use crate::Result;
+use crate::filter::Filter;
+use crate::logs::Logs;
+use crate::out_dir::{self, folder_name};
+use crate::show::{counted, printable, setting};
+use crate::tensorboard::EVENT_FILE_MARK;
+use crate::trials::{self, Group, Metric, PARENT};
+
+/// Write a log directory with the mean of each group of trials, for TensorBoard to show
+///
+/// Each mean goes under its own tag. The Custom Scalars dashboard shows it in a band of one standard
+/// deviation. Trials are interpolated linearly between their steps, and never beyond their ends.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tensorlog aggregate runs summary --group-by lr
+  tensorlog aggregate runs summary --tag 'eval/*'")]
+pub(crate) struct Aggregate {
+    /// A log directory
+    dir: PathBuf,
+
+    /// A new or empty folder outside DIR
+    out: PathBuf,
+
+    /// Average the trials that share these hyperparameters. Without it, those that share a directory
+    #[arg(long, value_name = "NAME,...")]
+    group_by: Vec<String>,
+
+    #[command(flatten)]
+    filter: Filter,
+}
+
+impl Aggregate {
+    pub(crate) fn run(self, out: &mut impl Write) -> Result<()> {
+        let logs = Logs::open(&self.dir, &self.filter)?;
+        logs.ensure_some_run()?;
+        out_dir::ensure_outside(&self.out, logs.sources(&self.dir))?;
+        let trials = trials::find(&logs)?;
+        let groups = trials::group(&trials, &self.group_by)?;
+        out_dir::create(&self.out)?;
+        let curves = trials::curves(&logs, &trials)?;
+        let metrics: BTreeSet<&Metric> = curves.iter().flat_map(BTreeMap::keys).collect();
+        if metrics.is_empty() {
+            return Err(format!("{}: holds no scalars", self.dir.display()).into());
+        }
+
+        let mut folders = Folders::default();
+        let mut outputs = Vec::new();
+        let mut lines = Vec::new();
+        for group in &groups {
+            let folder = folders.claim(group_folder(group));
+            lines.push(format!(
+                "{}: {}",
+                self.out.join(&folder).display(),
+                counted(group.members.len() as u64, "trial")
+            ));
+            let mut parts = BTreeMap::from([("", Vec::new())]);
+            let of_members = group.members.iter().flat_map(|member| curves[*member].keys());
+            for metric in of_members.collect::<BTreeSet<_>>() {
+                let curves = group.curves(metric, &trials, &curves, &logs);
+                parts.entry(&metric.part).or_default().push((metric.tag.as_str(), curves));
+            }
+            for (part, tags) in parts {
+                outputs.push(match part {
+                    "" => Output { folder: folder.clone(), hparams: hparams(group), tags },
+                    _ => Output {
+                        folder: folders.claim(folder.join(safe_path(part))),
+                        hparams: None,
+                        tags,
+                    },
+                });
+            }
+        }
+        // The extra tags must differ from the real ones, even in a summary of summaries.
+        let mut prefix = "spread/".to_owned();
+        while metrics.iter().any(|metric| metric.tag.starts_with(&prefix)) {
+            prefix.insert(0, '_');
+        }
+        logs.progress.restart(outputs.len());
+        logs.map(outputs, |output| output.write(&self.out, &prefix, logs.progress.of_one_run()))?;
+        drop(logs);
+        Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?)
+    }
+}
+
+/// One run of the summary.
+struct Output<'a> {
+    /// Below the output directory.
+    folder: PathBuf,
+    hparams: Option<HParams>,
+    tags: Vec<(&'a str, Vec<&'a Curve>)>,
+}
+
+impl Output<'_> {
+    fn write(self, out: &Path, prefix: &str, progress: impl Fn(f64)) -> Result<()> {
+        let writer = SummaryWriter::new(out.join(&self.folder))?;
+        if let Some(hparams) = self.hparams {
+            writer.add_hparams(hparams)?;
+        }
+        let mut layout = Layout::new();
+        for (index, (tag, curves)) in self.tags.iter().enumerate() {
+            let [lower, upper, runs] =
+                ["lower", "upper", "runs"].map(|end| format!("{prefix}{tag}/{end}"));
+            for mean in Curve::mean(curves) {
+                let (step, value, std) = (mean.step(), mean.value(), mean.std().unwrap_or(0.0));
+                writer.add_scalar(*tag, value, step)?;
+                writer.add_scalar(&lower, value - std, step)?;
+                writer.add_scalar(&upper, value + std, step)?;
+                writer.add_scalar(&runs, mean.count(), step)?;
+            }
+            layout = layout.margin("Mean and standard deviation", tag, [*tag, &lower, &upper]);
+            progress((index + 1) as f64 / self.tags.len() as f64);
+        }
+        if !self.tags.is_empty() {
+            writer.add_custom_scalars(layout)?;
+        }
+        Ok(writer.close()?)
+    }
+}
+
+/// The group's keys, so that the summary has a table on the HParams dashboard too.
+fn hparams(group: &Group) -> Option<HParams> {
+    let settings = group.settings.iter().filter(|(key, _)| key != PARENT);
+    settings.fold(None, |all: Option<HParams>, (key, value)| match value {
+        Some(HParam::Number(number)) => Some(all.unwrap_or_default().set(key, *number)),
+        Some(HParam::Bool(flag)) => Some(all.unwrap_or_default().set(key, *flag)),
+        Some(HParam::Text(text)) => Some(all.unwrap_or_default().set(key, text)),
+        _ => all,
+    })
+}
+
+/// Such as `lr=0.003,batch=32`. Trials that were grouped by directory keep that directory's path.
+fn group_folder(group: &Group) -> PathBuf {
+    /// File systems allow 255 bytes.
+    const MAX_LEN: usize = 220;
+    if let [(key, Some(HParam::Text(parent)))] = &group.settings[..]
+        && key == PARENT
+    {
+        return safe_path(parent);
+    }
+    let settings = group.settings.iter().map(|(key, value)| match value {
+        Some(value) => safe_name(&format!("{key}={}", setting(value))),
+        None => safe_name(&format!("no_{key}")),
+    });
+    let name = settings.collect::<Vec<_>>().join(",");
+    if name.len() > MAX_LEN { safe_name(&name).into() } else { name.into() }
+}
+
+fn safe_path(name: &str) -> PathBuf {
+    name.split('/').filter(|_| name != ".").map(safe_name).collect()
+}
+
+/// One plain path component, which TensorBoard cannot take for an event file.
+fn safe_name(name: &str) -> String {
+    folder_name(name).replace(EVENT_FILE_MARK, &EVENT_FILE_MARK.to_uppercase())
+}
+
+/// The folders in use. They are in lower case, because some file systems ignore case.
+#[derive(Default)]
+struct Folders(HashSet<String>);
+
+impl Folders {
+    /// `wanted`, with a number after it if it is in use. The number 1 and the text "1" need that.
+    fn claim(&mut self, wanted: PathBuf) -> PathBuf {
+        let key = |path: &Path| path.to_string_lossy().to_lowercase();
+        let name = wanted.file_name().unwrap_or_default().display();
+        let (mut folder, mut number) = (wanted.clone(), 1);
+        while !self.0.insert(key(&folder)) {
+            number += 1;
+            folder = wanted.with_file_name(format!("{name}~{number}"));
+        }
+        folder
+    }
+}

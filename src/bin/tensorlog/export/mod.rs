@@ -1,0 +1,216 @@
+//! `tensorlog export`.
+
+mod by_step;
+mod long;
+mod media;
+mod rows;
+mod wide;
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use tensorlog::read::{Kind, Run};
+
+use crate::filter::{Filter, matches};
+use crate::logs::Logs;
+use crate::names::Taken;
+use crate::parallel::{self, Results};
+use crate::sheet::{self, Block, Column, Lines, Syntax, Type};
+use crate::{Result, out_dir, trials};
+use long::{KindsMet, Long};
+use media::MediaDir;
+use rows::Rows;
+
+/// Print every scalar, with the columns run, tag, step, wall_time and value
+///
+/// Nothing is sampled. Damage is a warning on standard error, and the rest is still exported.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tensorlog export runs > scalars.csv
+  tensorlog export runs --format jsonl --run exp1 --tag 'train/*'
+  tensorlog export runs --wide --with-hparams --out sweep.csv
+  tensorlog export runs --kind text
+  tensorlog export runs --media samples > scalars.csv")]
+pub(crate) struct Export {
+    /// A log directory, or one run
+    dir: PathBuf,
+
+    /// How to write the rows
+    #[arg(long, value_enum, default_value_t = Format::Csv)]
+    format: Format,
+
+    /// Write to this file, and not to standard output
+    #[arg(long, value_name = "FILE", required_if_eq("format", "parquet"))]
+    out: Option<PathBuf>,
+
+    /// What to export
+    #[arg(long, value_enum, default_value_t = Content::Scalar)]
+    kind: Content,
+
+    /// A row for each run and step, with a column for each scalar's tag
+    #[arg(long)]
+    wide: bool,
+
+    /// Add a column for each hyperparameter
+    #[arg(long)]
+    with_hparams: bool,
+
+    /// Also save images and audio in this new or empty folder, as RUN/TAG/STEP.EXT
+    #[arg(long, value_name = "OUT")]
+    media: Option<PathBuf>,
+
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// A header, then the rows
+    Csv,
+    /// A JSON object on each line
+    Jsonl,
+    /// Typed and compressed; needs --out, and the feature `parquet`
+    Parquet,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Content {
+    /// A row for each value
+    Scalar,
+    /// A row for each text, or for each cell of a table
+    Text,
+    /// A row for each bucket
+    Histogram,
+}
+
+impl Content {
+    fn kind(self) -> Kind {
+        match self {
+            Self::Scalar => Kind::Scalar,
+            Self::Text => Kind::Text,
+            Self::Histogram => Kind::Histogram,
+        }
+    }
+}
+
+impl Export {
+    pub(crate) fn run(self, out: &mut impl Write) -> Result<()> {
+        if self.wide && self.kind != Content::Scalar {
+            return Err("--wide works only with --kind scalar".into());
+        }
+        if self.format == Format::Parquet && !cfg!(feature = "parquet") {
+            return Err("this tensorlog has no Parquet; install it with --features parquet".into());
+        }
+        let logs = Logs::open(&self.dir, &self.filter)?;
+        let Some(path) = &self.out else {
+            let is_terminal = io::stdout().is_terminal();
+            if is_terminal {
+                logs.progress.hide();
+            }
+            return self.export(&logs, |columns, blocks| {
+                self.write_lines(out, is_terminal, columns, blocks)
+            });
+        };
+        out_dir::write_file(path, |file| {
+            self.export(&logs, |columns, blocks| match self.format {
+                #[cfg(feature = "parquet")]
+                Format::Parquet => sheet::parquet::write(file, columns, blocks),
+                _ => self.write_lines(file, false, columns, blocks),
+            })
+        })
+    }
+
+    fn export(
+        &self,
+        logs: &Logs,
+        write: impl FnOnce(&[Column], Results<'_, Block>) -> Result<()>,
+    ) -> Result<()> {
+        let media = self.media.as_deref().map(MediaDir::create).transpose()?;
+        let trials = if self.with_hparams { trials::find(logs)? } else { Vec::new() };
+        let hparam_types = sheet::hparam_types(trials.iter().map(|trial| trial.hparams()));
+        let mut hparams_of = HashMap::new();
+        for trial in &trials {
+            hparams_of.extend(trial.runs().map(|(_, run)| (run.path(), trial.hparams())));
+        }
+        let hparams = |run: &Run| {
+            let known = hparams_of.get(run.path());
+            hparam_types.keys().map(|name| known?.get(*name)).collect()
+        };
+
+        let kinds_met = KindsMet::default();
+        logs.progress.restart(logs.runs.len());
+        let tags = if self.wide { wide::find_tags(logs, &kinds_met)? } else { BTreeMap::new() };
+        let mut taken = Taken::default();
+        let mut column = |name, prefix, kind| Column { name: taken.take(name, prefix), kind };
+        let fixed = if self.wide { wide::COLUMNS.to_vec() } else { long::columns(self.kind) };
+        let mut columns: Vec<_> =
+            fixed.iter().map(|(name, kind)| column(*name, "", *kind)).collect();
+        columns.extend(tags.keys().map(|tag| column(tag, "tags/", Type::Number)));
+        columns.extend(hparam_types.iter().map(|(name, kind)| column(name, "hparams/", *kind)));
+
+        logs.progress.restart(logs.runs.len());
+        let long = Long { content: self.kind, media: media.as_ref(), kinds_met: &kinds_met };
+        logs.stream(
+            &logs.runs,
+            |run, outbox| {
+                let mut rows = Rows::new(run.name(), hparams(run), outbox);
+                if self.wide {
+                    wide::add_run(logs, run, &tags, media.as_ref(), &mut rows)?;
+                } else {
+                    long.add_run(logs, run, &mut rows)?;
+                }
+                rows.finish()
+            },
+            |blocks| write(&columns, blocks),
+        )?;
+        logs.ensure_tags_matched()?;
+        self.ensure_kinds_matched(&kinds_met.pairs())
+    }
+
+    /// Formatting numbers takes longer than reading them, so it has threads of its own.
+    fn write_lines(
+        &self,
+        out: &mut impl Write,
+        is_terminal: bool,
+        columns: &[Column],
+        blocks: Results<'_, Block>,
+    ) -> Result<()> {
+        let syntax = if self.format == Format::Jsonl { Syntax::Json } else { Syntax::Csv };
+        let lines = Lines::new(syntax, columns, is_terminal);
+        out.write_all(lines.header())?;
+        parallel::in_order(
+            parallel::cores(),
+            blocks,
+            |block, outbox| outbox.send(lines.encode(&block?)?),
+            |texts| {
+                for text in texts {
+                    out.write_all(&text?)?;
+                }
+                Ok(out.flush()?)
+            },
+        )
+    }
+
+    /// Fails if a `--tag` chose only values of a kind that was not exported.
+    fn ensure_kinds_matched(&self, met: &[(String, Kind)]) -> Result<()> {
+        let is_saved = |kind| self.media.is_some() && matches!(kind, Kind::Images | Kind::Audio);
+        for pattern in &self.filter.tags {
+            let mut chosen = met.iter().filter(|(tag, _)| matches(pattern, tag));
+            if !chosen.clone().any(|(_, kind)| *kind == self.kind.kind() || is_saved(*kind))
+                && let Some((tag, kind)) = chosen.next()
+            {
+                let remedy = match kind {
+                    Kind::Scalar | Kind::Text | Kind::Histogram => format!("use --kind {kind}"),
+                    Kind::Images | Kind::Audio => {
+                        "no --kind exports that, but --media saves it".into()
+                    }
+                    _ => "no --kind exports that".into(),
+                };
+                return Err(format!("the tag {tag:?} is of the kind {kind}; {remedy}").into());
+            }
+        }
+        Ok(())
+    }
+}

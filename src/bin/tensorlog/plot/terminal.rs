@@ -1,0 +1,91 @@
+//! Curves in Braille dots.
+
+use std::io::{self, Write};
+
+use textplots::{ColorPlot, Shape};
+
+use super::chart::{Bounds, Chart};
+use crate::show::{counted, printable, rounded, short};
+
+/// Near enough to the basic colours that a terminal with only those keeps them apart.
+const COLORS: [(u8, u8, u8); 6] =
+    [(0, 205, 205), (205, 205, 0), (205, 0, 205), (0, 205, 0), (205, 0, 0), (92, 92, 255)];
+/// The dots across and down one character.
+const CELL: (usize, usize) = (2, 4);
+/// The columns kept for the labels of values.
+const MARGIN: usize = 12;
+
+/// In the unit square, with the extremes of each column of dots, so that no spike is lost.
+fn outline(
+    points: impl Iterator<Item = (i64, f64)>,
+    bounds: &Bounds,
+    dots: usize,
+) -> Vec<(f32, f32)> {
+    let columns = bounds.columns(points, dots).into_iter();
+    let corners = columns.flat_map(|c| [c.first, c.low, c.high, c.last].map(|y| (c.x, y)));
+    corners.map(|(x, y)| (x as f32, y as f32)).collect()
+}
+
+/// Draws the lines over one another, then a legend, in about `columns` by `rows` characters.
+pub(super) fn draw(
+    out: &mut impl Write,
+    chart: &Chart<'_>,
+    columns: usize,
+    rows: usize,
+) -> io::Result<()> {
+    let columns = columns.saturating_sub(MARGIN + 2).clamp(20, 500);
+    let rows = rows.saturating_sub(chart.lines.len() + 1).clamp(5, 30);
+    if let Some(bounds) = chart.bounds() {
+        let dots = ((columns - 1) * CELL.0, rows * CELL.1 - 1);
+        let mut edges = Vec::new();
+        let mut outlines = Vec::new();
+        for line in &chart.lines {
+            outlines.push(outline(chart.heights(&line.points), &bounds, dots.0));
+            // The edges of a band are dotted.
+            let [lower, upper] = chart.band(line, &bounds, dots.0 / 3);
+            edges.push(Vec::from_iter(
+                lower.iter().chain(&upper).map(|&(x, y)| (x as f32, y as f32)),
+            ));
+        }
+        let edges = edges.iter().map(|dots| Shape::Points(dots)).zip(0..);
+        let outlines = outlines.iter().map(|corners| Shape::Lines(corners)).zip(0..);
+        let canvas = paint(edges.chain(outlines).collect(), dots);
+        for (row, line) in canvas.lines().enumerate() {
+            let label = match row {
+                0 => label(chart.scale.value(bounds.heights.1)),
+                _ if row + 1 == rows => label(chart.scale.value(bounds.heights.0)),
+                _ => String::new(),
+            };
+            writeln!(out, "{label:>MARGIN$} │{}", line.trim_end())?;
+        }
+        let (first, last) = (bounds.steps.0.to_string(), bounds.steps.1);
+        let rest = columns.saturating_sub(first.len() + 1);
+        writeln!(out, "{:MARGIN$}  {first} {last:>rest$}", "")?;
+    }
+    for (index, line) in chart.lines.iter().enumerate() {
+        let Some(&(step, value)) = line.points.last() else { continue };
+        // Painted like the curve, so that the two agree on whether and how to use colour.
+        let swatch = paint(vec![(Shape::Lines(&[(0.0, 0.5), (0.1, 0.5)]), index)], (32, 3));
+        let (name, value) = (printable(&line.label), label(value));
+        let (points, hidden) = (counted(line.points.len() as u64, "point"), chart.hidden(line));
+        writeln!(out, "{} {name}: {value} at step {step}, {points}{hidden}", swatch.trim_end())?;
+    }
+    Ok(())
+}
+
+/// Shapes in the unit square, each with the number of its colour.
+fn paint(shapes: Vec<(Shape<'_>, usize)>, (across, down): (usize, usize)) -> String {
+    let mut chart =
+        textplots::Chart::new_with_y_range(across as u32, down as u32, 0.0, 1.0, 0.0, 1.0);
+    let chart = shapes.iter().fold(&mut chart, |chart, (shape, color)| {
+        chart.linecolorplot(shape, COLORS[color % COLORS.len()].into())
+    });
+    chart.figures();
+    chart.frame()
+}
+
+fn label(value: f64) -> String {
+    let fits = |text: &String| text.len() <= MARGIN;
+    let texts = [short(value), rounded(value, 5)];
+    texts.into_iter().find(fits).unwrap_or_else(|| format!("{value:.4e}"))
+}

@@ -1,0 +1,105 @@
+//! What a run keeps beside its event files. `compact` copies embeddings, and warns of the rest.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::{fs, io};
+
+use crate::Result;
+use crate::logs::{self, Logs};
+use crate::out_dir::{self, cannot};
+use crate::tensorboard::{CHECKPOINT_LIST, PROFILE_DIR, PROJECTOR_CONFIG};
+
+/// Copies the projector's config and the files that it names, if `from` is local and has one.
+pub(crate) fn copy_embeddings(from: &Path, to: &Path, logs: &Logs) -> Result<()> {
+    let config_path = from.join(PROJECTOR_CONFIG);
+    if !config_path.is_file() {
+        return Ok(());
+    }
+    let warn = |message: &str| logs.warn(format_args!("{}: {message}", config_path.display()));
+    // A link could otherwise put a private file into a copy that is then shared.
+    let run = out_dir::resolve(from)?;
+    let is_inside = |path: &Path| path.canonicalize().is_ok_and(|real| real.starts_with(&run));
+    if !is_inside(&config_path) {
+        warn("this is a link out of the run, so no embedding was copied");
+        return Ok(());
+    }
+    let config = fs::read(&config_path).map_err(cannot("read", &config_path))?;
+    let fields = string_fields(&config);
+    let count = |name: &str| fields.iter().filter(|(field, _)| field == name).count();
+    if count("tensor_name") > count("tensor_path") || count("model_checkpoint_path") > 0 {
+        warn("the projector reads vectors from a checkpoint, which was not copied");
+    }
+    let is_file_name = |field: &str| field.ends_with("_path") && field != "model_checkpoint_path";
+    let names = fields.iter().filter(|(field, _)| is_file_name(field)).map(|(_, name)| &**name);
+    for name in names.chain([PROJECTOR_CONFIG]).collect::<BTreeSet<_>>() {
+        let source = from.join(name);
+        match out_dir::inside(to, name.as_ref()) {
+            Some(target) if source.is_file() && is_inside(&source) => {
+                copy_file(&source, &target).map_err(cannot("copy", &source))?;
+            }
+            _ => warn(&format!("{name:?} is not a file inside the run, and was not copied")),
+        }
+    }
+    Ok(())
+}
+
+/// Warns of what TensorBoard shows from files that a copy of `dir` leaves out.
+pub(crate) fn warn_of_the_rest(dir: &Path, logs: &Logs) {
+    if logs::is_url(dir) {
+        return logs
+            .warn("only event files are copied from a bucket, and no embeddings or profiles");
+    }
+    // A profile can be in any directory above a run too.
+    let above = logs.runs.iter().flat_map(|run| run.path().ancestors());
+    for folder in above.filter(|folder| folder.starts_with(dir)).collect::<BTreeSet<_>>() {
+        let (profiles, checkpoints) = (folder.join(PROFILE_DIR), folder.join(CHECKPOINT_LIST));
+        if profiles.is_dir() {
+            logs.warn(format_args!("{}: profiles were not copied", profiles.display()));
+        }
+        if checkpoints.is_file() {
+            let message = "checkpoints were not copied, so the projector will lack their vectors";
+            logs.warn(format_args!("{}: {message}", checkpoints.display()));
+        }
+    }
+}
+
+fn copy_file(source: &Path, target: &Path) -> io::Result<()> {
+    target.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::copy(source, target).map(drop)
+}
+
+/// The name and value of each field that holds a string, in protobuf's text format.
+fn string_fields(mut config: &[u8]) -> Vec<(String, String)> {
+    let mut fields = Vec::new();
+    while let Some(at) = config.iter().position(|byte| b"\"'#".contains(byte)) {
+        let (before, mark, after) = (&config[..at], config[at], &config[at + 1..]);
+        if mark == b'#' {
+            config = after.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default();
+            continue;
+        }
+        let before = String::from_utf8_lossy(before);
+        let mut words = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let name = words.find(|word| !word.is_empty()).unwrap_or_default();
+        let text;
+        (text, config) = unquote(mark, after);
+        fields.push((name.to_owned(), String::from_utf8_lossy(&text).into_owned()));
+    }
+    fields
+}
+
+/// A string's bytes, and what follows its closing `quote`.
+fn unquote(quote: u8, mut rest: &[u8]) -> (Vec<u8>, &[u8]) {
+    let mut text = Vec::new();
+    loop {
+        let byte;
+        (byte, rest) = match rest {
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
+                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), rest)
+            }
+            [b'\\', escaped, rest @ ..] => (*escaped, rest),
+            [byte, rest @ ..] if *byte != quote => (*byte, rest),
+            _ => return (text, rest.get(1..).unwrap_or_default()),
+        };
+        text.push(byte);
+    }
+}

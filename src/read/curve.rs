@@ -1,0 +1,157 @@
+//! A tag's scalars in memory, and the mean of several runs' scalars.
+
+/// A mean is taken at every step unless that needs more interpolations than both of these allow.
+const MAX_INTERPOLATIONS: usize = 50_000_000;
+const MAX_INTERPOLATIONS_PER_POINT: usize = 32;
+
+/// Scalars in order of step, as TensorBoard draws them.
+///
+/// ```
+/// use tensorlog::read::Curve;
+///
+/// let first: Curve = [(0, 1.0), (10, 3.0)].into_iter().collect();
+/// let second: Curve = [(5, 4.0), (20, 1.0)].into_iter().collect();
+///
+/// let means = Curve::mean(&[&first, &second]);
+/// let table: Vec<_> = means.iter().map(|at| (at.step(), at.value(), at.count())).collect();
+/// assert_eq!(table, [(0, 1.0, 1), (5, 3.0, 2), (10, 3.0, 2), (20, 1.0, 1)]);
+/// assert_eq!((means[0].std(), means[1].std()), (None, Some(2f64.sqrt())));
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Curve(Vec<(i64, f64)>);
+
+impl Curve {
+    /// Adds a point. It replaces any at its step or later, as in TensorBoard.
+    #[inline]
+    pub fn push(&mut self, step: i64, value: f64) {
+        self.rewind(step);
+        self.0.push((step, value));
+    }
+
+    /// Removes the points at `step` or later.
+    #[inline]
+    pub fn rewind(&mut self, step: i64) {
+        while self.0.pop_if(|(last, _)| *last >= step).is_some() {}
+    }
+
+    /// The steps and values. The steps rise strictly.
+    pub fn points(&self) -> &[(i64, f64)] {
+        &self.0
+    }
+
+    /// The mean of the curves at each step that any of them has.
+    ///
+    /// A curve is interpolated linearly between its points, and takes no part before its first or
+    /// after its last. Where a curve is not finite, neither is the mean.
+    ///
+    /// Hundreds of long curves with different steps could need billions of interpolations. If they
+    /// need over 50 million, and over 32 for each point, only every nth step is used.
+    pub fn mean(curves: &[&Self]) -> Vec<Mean> {
+        let start = |step| Mean { step, count: 0, value: 0.0, squares: 0.0 };
+        let mut means: Vec<_> = shared_steps(curves).into_iter().map(start).collect();
+        for Self(points) in curves {
+            let Some((first, _)) = points.first() else { continue };
+            let skipped = means.partition_point(|mean| mean.step < *first);
+            let mut means = means[skipped..].iter_mut().peekable();
+            let mut previous = points[0];
+            for &next in points {
+                while let Some(mean) = means.next_if(|mean| mean.step <= next.0) {
+                    mean.add(interpolate(previous, next, mean.step));
+                }
+                previous = next;
+            }
+        }
+        means
+    }
+}
+
+impl FromIterator<(i64, f64)> for Curve {
+    fn from_iter<I: IntoIterator<Item = (i64, f64)>>(points: I) -> Self {
+        let mut curve = Self::default();
+        points.into_iter().for_each(|(step, value)| curve.push(step, value));
+        curve
+    }
+}
+
+fn shared_steps(curves: &[&Curve]) -> Vec<i64> {
+    let mut steps: Vec<_> = curves.iter().flat_map(|c| &c.0).map(|(step, _)| *step).collect();
+    let allowed = steps.len().saturating_mul(MAX_INTERPOLATIONS_PER_POINT).max(MAX_INTERPOLATIONS);
+    // This sort merges stretches that are already in order.
+    steps.sort();
+    steps.dedup();
+    let index = |(step, _): &(i64, f64)| steps.partition_point(|other| other < step);
+    let spans = curves.iter().filter_map(|c| Some(index(c.0.last()?) - index(c.0.first()?)));
+    let stride = spans.fold(0, usize::saturating_add).div_ceil(allowed).max(1);
+    // Counted from the end, so that the final step is kept.
+    let first = steps.len().saturating_sub(1) % stride;
+    steps.into_iter().skip(first).step_by(stride).collect()
+}
+
+fn interpolate((start, from): (i64, f64), (end, to): (i64, f64), step: i64) -> f64 {
+    if step == end {
+        return to;
+    }
+    from + (to - from) * (step.abs_diff(start) as f64 / end.abs_diff(start) as f64)
+}
+
+/// The mean of several curves at one step, from [`Curve::mean`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mean {
+    step: i64,
+    count: usize,
+    value: f64,
+    /// The sum of the squared distances from the mean.
+    squares: f64,
+}
+
+impl Mean {
+    /// Welford's update, which stays accurate when the spread is tiny beside the mean.
+    fn add(&mut self, value: f64) {
+        self.count += 1;
+        let distance = value - self.value;
+        self.value += distance / self.count as f64;
+        self.squares += distance * (value - self.value);
+    }
+
+    /// The step.
+    pub fn step(self) -> i64 {
+        self.step
+    }
+
+    /// The mean.
+    pub fn value(self) -> f64 {
+        self.value
+    }
+
+    /// The standard deviation, which divides by n - 1 and so needs two curves.
+    pub fn std(self) -> Option<f64> {
+        (self.count > 1).then(|| (self.squares / (self.count - 1) as f64).sqrt())
+    }
+
+    /// How many curves cover the step.
+    pub fn count(self) -> usize {
+        self.count
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thousands_of_curves_with_their_own_steps_share_a_thinned_set() {
+        let curve = |run| (0..10).map(|point| (point * 5000 + run, 1.0)).collect();
+        let curves: Vec<Curve> = (0..5000).map(curve).collect();
+        let steps = shared_steps(&curves.iter().collect::<Vec<_>>());
+        assert_eq!((steps.len(), steps.last()), (10_000, Some(&49_999)));
+    }
+
+    #[test]
+    fn a_nan_spoils_only_the_steps_between_its_neighbours() {
+        let spoiled = [(0, 1.0), (2, f64::NAN), (4, 1.0)].into_iter().collect();
+        let healthy = (0..5).map(|step| (step, 3.0)).collect();
+        let means = Curve::mean(&[&spoiled, &healthy, &Curve::default()]);
+        let means: Vec<_> = means.iter().map(|mean| mean.value().to_string()).collect();
+        assert_eq!(means, ["2", "NaN", "NaN", "NaN", "2"]);
+    }
+}

@@ -1,0 +1,107 @@
+use serde_json::json;
+
+use crate::wire::*;
+use crate::{assert_refused, output, sweep, tensorlog};
+
+/// The sweep, with a trial that led until it diverged and one that logged no return.
+fn troubled_sweep() -> tempfile::TempDir {
+    let dir = sweep();
+    let diverged = [hparam("lr", 0.1), scalar("return", 0, 900.0), scalar("return", 1, f32::NAN)];
+    append(dir.path().join("runs/0.1/1"), 1, &diverged);
+    append(dir.path().join("runs/0.2/1"), 1, &[hparam("lr", 0.2)]);
+    dir
+}
+
+fn first_column(csv: &str) -> Vec<&str> {
+    csv.lines().skip(1).filter_map(|line| line.split(',').next()).collect()
+}
+
+#[test]
+fn each_trial_has_a_row_and_a_terminal_leaves_out_what_never_varies() {
+    let dir = sweep();
+    let csv = "\
+run,env,lr,seed,return:last,return:min,return:max
+0.0003/1,pole,0.0003,1,30.0,10.0,50.0
+0.0003/3,pole,0.0003,3,50.0,30.0,70.0
+0.003/1,pole,0.003,1,3.0,1.0,5.0
+0.003/3,pole,0.003,3,5.0,3.0,7.0
+";
+    assert_eq!(output(&dir, "table runs --tag return --format csv"), csv);
+    let aligned = "\
+run      seed  return:last  return:min  return:max
+0.003/1     1            3           1           5
+0.003/3     3            5           3           7
+";
+    assert_eq!(output(&dir, "table runs --tag return --run 0.003/*"), aligned);
+}
+
+#[test]
+fn a_group_has_a_mean_and_a_standard_deviation_that_divides_by_n_less_one() {
+    let dir = sweep();
+    let aligned = "\
+    lr  runs  return:last  return:min  return:max
+0.0003     2    40 ± 14.1   20 ± 14.1   60 ± 14.1
+ 0.003     2     4 ± 1.41    2 ± 1.41    6 ± 1.41
+";
+    assert_eq!(output(&dir, "table runs --group-by lr").trim_start(), aligned);
+    let header = "lr,runs,return:last:mean,return:last:std,return:min:mean,return:min:std,\
+                  return:max:mean,return:max:std\n0.0003,2,40.0,14.142135623730951,";
+    assert!(output(&dir, "table runs --group-by lr --format csv").starts_with(header));
+
+    let rows = output(&dir, "table runs --group-by lr,seed --format json");
+    let rows: serde_json::Value = serde_json::from_str(&rows).unwrap();
+    let cells = ["seed", "runs", "return:max:mean", "return:max:std"].map(|name| &rows[3][name]);
+    assert_eq!(json!(cells), json!([3, 1, 7.0, null]));
+    let by_directory = output(&dir, "table runs --group-by parent --format csv");
+    assert_eq!(first_column(&by_directory), ["0.0003", "0.003"]);
+}
+
+#[test]
+fn a_trial_that_diverged_or_lacks_the_tag_is_shown_and_never_ranked_best() {
+    let dir = troubled_sweep();
+    for (options, best) in [
+        ("--sort return:max", "0.0003/3"),
+        ("--sort return:max --reverse", "0.003/1"),
+        ("--sort return:min", "0.003/1"),
+        ("--sort return:last --reverse", "0.0003/3"),
+        ("--sort return:max --group-by parent", "0.0003"),
+        ("--sort return:max:std --group-by parent", "0.003"),
+    ] {
+        let outcome = tensorlog(&dir, &format!("table runs --tag return --format csv {options}"));
+        let order = first_column(&outcome.stdout);
+        let [first, .., diverged, lacking] = order[..] else { panic!("{}", outcome.stderr) };
+        assert_eq!((first, &diverged[..3], &lacking[..3]), (best, "0.1", "0.2"), "{options}");
+        assert!(
+            outcome.stderr.contains("return diverged") && outcome.stderr.contains("is missing")
+        );
+    }
+    let csv = tensorlog(&dir, "table runs --format csv").stdout;
+    assert!(csv.ends_with("0.1/1,,0.1,,NaN,900.0,900.0\n0.2/1,,0.2,,,,\n"), "{csv}");
+    let aligned = output(&dir, "table runs --group-by seed");
+    assert!(aligned.ends_with("  return diverged in 1 of 2; return is missing in 1 of 2\n"));
+}
+
+#[test]
+fn the_runs_below_a_trial_give_it_more_columns() {
+    let dir = tempfile::tempdir().unwrap();
+    append(dir.path().join("a"), 1, &[curve("loss", [1]), text("notes", 1, "")]);
+    append(dir.path().join("a/eval"), 1, &[curve("loss", [2])]);
+    append(dir.path().join("a/1700.5"), 1, &[hparam("run", 7.0), curve("score", [3])]);
+    let table = |options| output(&dir, &format!("table . --format csv {options}"));
+    let expected = "run,hparams/run,eval/loss:last,eval/loss:min,eval/loss:max\na,7,2.0,2.0,2.0\n";
+    assert_eq!(table("--tag eval/loss --run a"), expected);
+    assert!(table("--tag loss").ends_with("\na,7,1.0,1.0,1.0,2.0,2.0,2.0\n"));
+    assert!(table("--tag score").ends_with("score:max\na,7,3.0,3.0,3.0\n"));
+    assert_refused(&dir, "table . --tag notes", "holds another kind of value");
+}
+
+#[test]
+fn text_stays_text_in_markdown_and_csv() {
+    let dir = run_of(&[hparams(&[("a|b", "=*x*<i>\n[y](z)")])]);
+    let expected = r"| run | a\|b                     |
+| --- | ------------------------ |
+| .   | =\*x\*&#60;i>\\n\[y\](z) |
+";
+    assert_eq!(output(&dir, "table . --format markdown"), expected);
+    assert_eq!(output(&dir, "table . --format csv"), "run,a|b\n.,\"'=*x*<i>\n[y](z)\"\n");
+}
