@@ -54,7 +54,7 @@
 //! | PR Curves | [`add_pr_curve`] | [`PrCurve`] |
 //! | Projector | [`add_embedding`] | [`Embedding`] |
 //! | Mesh | [`add_mesh`] | [`Mesh`] |
-//! | Graphs | [`add_graph`] | [`Graph`] |
+//! | Graphs | [`add_graph`], [`add_onnx_graph`] | [`Graph`], the bytes of an ONNX file |
 //! | Custom Scalars | [`add_custom_scalars`] | [`Layout`] |
 //! | Your own | [`add_tensor`], [`add_encoded_event`] | [`Tensor`], bytes |
 //!
@@ -122,6 +122,7 @@
 //! [`add_embedding`]: SummaryWriter::add_embedding
 //! [`add_mesh`]: SummaryWriter::add_mesh
 //! [`add_graph`]: SummaryWriter::add_graph
+//! [`add_onnx_graph`]: SummaryWriter::add_onnx_graph
 //! [`add_custom_scalars`]: SummaryWriter::add_custom_scalars
 //! [`add_tensor`]: SummaryWriter::add_tensor
 //! [`add_encoded_event`]: SummaryWriter::add_encoded_event

@@ -32,6 +32,14 @@ pub(crate) mod reserved_tag {
 /// charts by what precedes the first slash, so it shows all of these counts together.
 pub(crate) const NON_FINITE_PREFIX: &str = "non_finite/";
 
+/// Names that mean something to the Graphs dashboard.
+pub(crate) mod graph {
+    /// A node with this op is drawn small, beside each node that uses it.
+    pub(crate) const CONSTANT_OP: &str = "Const";
+    /// The attribute that lists the shape of each of a node's outputs.
+    pub(crate) const OUTPUT_SHAPES: &str = "_output_shapes";
+}
+
 /// TensorBoard reads every file that has this anywhere in its name, in the order of the names.
 pub(crate) const EVENT_FILE_MARK: &str = "tfevents";
 

@@ -11,6 +11,7 @@ use crate::error::{Quoted, ensure};
 use crate::number::to_f64;
 use crate::proto::attr_value::{ListValue, Value};
 use crate::proto::{AttrValue, GraphDef, NodeDef, TensorShapeProto};
+use crate::tensorboard::graph::OUTPUT_SHAPES;
 use crate::{Error, Number, Result};
 
 /// Operations and what flows between them, for [`add_graph`](crate::SummaryWriter::add_graph).
@@ -65,7 +66,7 @@ impl<'a> Graph<'a> {
         let Node { mut def, shapes } = node;
         if !shapes.is_empty() {
             let value = Some(Value::List(ListValue { shape: shapes }));
-            def.attr.insert("_output_shapes".to_owned(), AttrValue { value });
+            def.attr.insert(OUTPUT_SHAPES.to_owned(), AttrValue { value });
         }
         self.added.node.push(def);
         self

@@ -16,6 +16,7 @@ mod images;
 mod labels;
 mod layout;
 mod mesh;
+pub(crate) mod onnx;
 mod pr_curve;
 mod projector_config;
 #[cfg(feature = "media")]

@@ -3,6 +3,7 @@
 mod builder;
 mod key_metrics;
 mod meter;
+mod onnx;
 mod ranks;
 mod scalars;
 mod summaries;

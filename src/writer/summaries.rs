@@ -14,7 +14,7 @@ use crate::{
 
 /// The step of a graph or a layout. At step 0 a purge could hide it, and TensorBoard's Python
 /// loader then fails on the layouts of all runs.
-const BEFORE_ANY_PURGE: i64 = -1;
+pub(super) const BEFORE_ANY_PURGE: i64 = -1;
 
 impl SummaryWriter {
     /// Logs the distribution of some values, for the Histograms and Distributions dashboards.
@@ -328,7 +328,7 @@ impl SummaryWriter {
     }
 
     /// Adds something about the run as a whole, under the tag that TensorBoard reserves, if any.
-    fn add_to_run(
+    pub(super) fn add_to_run(
         &self,
         tag: &str,
         step: i64,
