@@ -48,6 +48,7 @@
 //! | Histograms, Distributions | [`add_histogram`] | a slice, or a [`Histogram`] |
 //! | Scalars, only for NaNs and infinities | [`watch`] | a slice |
 //! | Images | `add_image`, `add_images`, `add_video` | `Image`, `Images`, `Video` |
+//! | Images | `add_heatmap`, `add_confusion_matrix` | `Heatmap`, `ConfusionMatrix` |
 //! | Audio | `add_audio` | `Audio` |
 //! | Text | [`add_text`] | a string, or a [`Text`] |
 //! | HParams | [`add_hparams`], [`add_status`] | [`HParams`], [`Status`] |
@@ -102,6 +103,7 @@
 //! |---|---|---|
 //! | `media` | yes | images, video and audio |
 //! | `compression` | yes | ZLIB and GZIP in [`record`] |
+//! | `figures` | | heat maps and confusion matrices |
 //! | `half` | | `half::f16` and `half::bf16` as numbers |
 //! | `serde` | | `HParams::config`, for any `Serialize` value |
 //! | `cloud` | | `s3://` and `gs://` log directories; needs a C compiler |
@@ -160,5 +162,7 @@ pub use summary::{
     Bins, Embedding, Graph, HParam, HParams, Histogram, Layout, Mesh, Node, PrCurve, Status,
     Tensor, Text,
 };
+#[cfg(feature = "figures")]
+pub use summary::{ConfusionMatrix, Heatmap};
 pub use tag::Tag;
 pub use writer::{Builder, Ranks, SummaryWriter};

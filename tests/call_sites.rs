@@ -185,3 +185,31 @@ fn every_other_kind() -> Outcome {
     assert_eq!(writer.stats().written(), 17);
     Ok(())
 }
+
+#[cfg(feature = "figures")]
+#[test]
+fn figures_and_onnx() -> Outcome {
+    use tensorlog::{ConfusionMatrix, Heatmap};
+
+    let dir = tempfile::tempdir()?;
+    let (writer, step) = (SummaryWriter::new(&dir)?, 1);
+    let model_bytes = std::fs::read("tests/onnx/models/loop.onnx")?;
+    writer.add_onnx_graph(&model_bytes)?;
+
+    let (weights, rows, columns) = (vec![0.5_f32; 4], 2, 2);
+    let (tokens, names) = (vec![String::from("a"); 2], vec!["cat", "dog"]);
+    let (truth, predicted) = (vec![0_i64, 1], vec![1_usize, 1]);
+    writer.add_heatmap(
+        "attention",
+        Heatmap::new(&weights, [rows, columns]).row_labels(&tokens).column_labels(&tokens),
+        step,
+    )?;
+    writer.add_confusion_matrix(
+        "confusion",
+        ConfusionMatrix::new(&truth, &predicted).labels(&names),
+        step,
+    )?;
+    writer.close()?;
+    assert_eq!(writer.stats().written(), 3);
+    Ok(())
+}

@@ -1,6 +1,7 @@
 //! Measures tensorlog and its peers in one run. `docs/performance.md` explains each figure.
 
 mod commands;
+mod figures;
 mod histograms;
 mod images;
 mod loggers;
@@ -20,13 +21,14 @@ mod network;
 #[path = "../../examples/digits/train.rs"]
 mod train;
 
-const SECTIONS: [(&str, fn()); 13] = [
+const SECTIONS: [(&str, fn()); 14] = [
     ("scalars", scalars::throughput),
     ("latency", scalars::latency),
     ("histograms", histograms::run),
     ("watch", watch::run),
     ("meter", meter::run),
     ("images", images::run),
+    ("figures", figures::run),
     ("reading", reading::run),
     ("commands", commands::run),
     ("long-runs", commands::ten_times_as_long),

@@ -16,6 +16,7 @@ use crate::{Error, Number, Result};
 ///
 /// It has 1 to 4 channels: grey, grey and alpha, RGB or RGBA. Integers run from 0 to 255, and
 /// floats from 0 to 1, unless you say otherwise. Values beyond that are clamped, and NaN is 0.
+/// For a matrix such as an attention map, use `add_heatmap`, from the `figures` feature.
 /// A tag gets one warning if it has NaNs, or if its values go far beyond the default range.
 ///
 /// ```
@@ -27,7 +28,7 @@ use crate::{Error, Number, Result};
 ///
 /// writer.add_image("input", Image::chw(&bytes, [3, h, w]), 1)?;
 /// writer.add_image("generated", Image::hwc(&floats, [h, w, 3]).range(-1.0..=1.0), 1)?;
-/// writer.add_image("attention", Image::hw(&floats[..h * w], [h, w]).normalize(), 1)?;
+/// writer.add_image("depth", Image::hw(&floats[..h * w], [h, w]).normalize(), 1)?;
 ///
 /// let found = Image::chw(&bytes, [3, h, w]).boxes(&[[8, 12, 40, 44]]).labels(&["cat"]);
 /// writer.add_image("detections", found, 1)?;

@@ -6,6 +6,8 @@ mod embedding;
 pub(crate) mod encoded;
 #[cfg(feature = "media")]
 mod extent;
+#[cfg(feature = "figures")]
+mod figure;
 mod graph;
 mod histogram;
 mod hparams;
@@ -31,6 +33,8 @@ mod video;
 pub use {audio::Audio, image::Image, images::Images, video::Video};
 
 pub use embedding::Embedding;
+#[cfg(feature = "figures")]
+pub use figure::{ConfusionMatrix, Heatmap};
 pub use graph::{Graph, Node};
 pub use histogram::{Bins, Histogram};
 pub use hparams::{HParam, HParams, Status};

@@ -1,6 +1,8 @@
 //! The handle that a training loop holds.
 
 mod builder;
+#[cfg(feature = "figures")]
+mod figures;
 mod key_metrics;
 mod meter;
 mod onnx;

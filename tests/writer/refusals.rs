@@ -144,3 +144,31 @@ fn encoded_events_that_would_break_tensorboard() {
         w.add_encoded_event(&value(b"t", &three_bytes_for_a_float)) => "3 bytes do not fill",
     }
 }
+
+#[cfg(feature = "figures")]
+#[test]
+fn figures() {
+    let (six, huge) = ([0_u8; 6], usize::MAX / 2);
+    let heatmap = || Heatmap::new(&six, [2, 3]);
+    let truth = |classes: &'static [f64]| ConfusionMatrix::new(classes, &[0, 1]);
+    assert_refused! { w, "tag \"t\": ":
+        w.add_heatmap("t", Heatmap::new(&six, [2, 2]), 0) => "6 values; expected 4",
+        w.add_heatmap("t", Heatmap::new(&six[..0], [0, huge]), 0) => "is empty",
+        w.add_heatmap("t", Heatmap::new(&six, [huge, huge]), 0) => "too large",
+        w.add_heatmap("t", Heatmap::new(&six, [1 << 15, 1 << 14]), 0) => "at most 268435456 values",
+        w.add_heatmap("t", heatmap().row_labels(&[1, 2, 3]), 0) => "3 labels; expected one for each of 2 rows",
+        w.add_heatmap("t", heatmap().column_labels(&[1, 2]), 0) => "each of 3 columns",
+        w.add_heatmap("t", heatmap().range(1..=1), 0) => "the range is 1..=1",
+        w.add_heatmap("t", heatmap().range(0.0..=f32::NAN), 0) => "the range is 0..=NaN",
+        w.add_confusion_matrix("t", truth(&[0.0]), 0) => "1 true classes and 2 predicted",
+        w.add_confusion_matrix("t", truth(&[0.0, -100.0]), 0) => "the true class of example 1 is -100",
+        w.add_confusion_matrix("t", truth(&[0.25, 1.0]), 0) => "is 0.25; expected a whole number",
+        w.add_confusion_matrix("t", truth(&[f64::NAN, 1.0]), 0) => "is NaN",
+        w.add_confusion_matrix("t", truth(&[4e9, 1.0]), 0) => "expected less than 1000000",
+        w.add_confusion_matrix("t", truth(&[0.0; 2]).labels(&["a"]), 0) => "predicted class of example 1 is 1, but",
+        w.add_confusion_matrix("t", ConfusionMatrix::new(&six[..0], &six[..0]), 0) => "no examples",
+        w.add_confusion_matrix("t", ConfusionMatrix::from_counts(&six, 2), 0) => "6 values; expected 4",
+        w.add_confusion_matrix("t", ConfusionMatrix::from_counts(&six, huge), 0) => "expected 1 to 1000000",
+        w.add_confusion_matrix("t", ConfusionMatrix::from_counts(&[1, 2, -3, 4], 2), 0) => "row 1, column 0 is -3",
+    }
+}

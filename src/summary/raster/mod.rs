@@ -56,13 +56,17 @@ impl Raster {
     }
 
     pub(super) fn png(&self) -> Result<Vec<u8>> {
+        // The default level takes about twenty times as long to save a further eighth.
+        self.png_with(png::Compression::Fast)
+    }
+
+    pub(super) fn png_with(&self, compression: png::Compression) -> Result<Vec<u8>> {
         use png::ColorType::{Grayscale, GrayscaleAlpha, Rgb, Rgba};
         let mut file = Vec::new();
         let mut encoder =
             png::Encoder::new(&mut file, self.size.width as u32, self.size.height as u32);
         encoder.set_color([Grayscale, GrayscaleAlpha, Rgb, Rgba][self.size.channels - 1]);
-        // The default level takes about twenty times as long to save a further eighth.
-        encoder.set_compression(png::Compression::Fast);
+        encoder.set_compression(compression);
         let written = encoder.write_header().and_then(|mut writer| {
             writer.write_image_data(&self.bytes)?;
             writer.finish()

@@ -1,0 +1,120 @@
+//! From values to levels, which are one byte each, and from levels to colours.
+
+use colorous::{RED_BLUE, VIRIDIS};
+use multiversion::multiversion;
+
+use super::canvas::{Color, WHITE};
+use crate::number::Numbers;
+
+/// Finite values get the levels from 0 to this one. It is even, so that there is a middle level.
+pub(super) const TOP: u8 = 250;
+/// A cell that is left white.
+pub(super) const BLANK: u8 = 252;
+pub(super) const MINUS_INFINITY: u8 = 253;
+pub(super) const INFINITY: u8 = 254;
+pub(super) const NAN: u8 = 255;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Palette {
+    /// From dark to light.
+    Sequential,
+    /// Blue below zero, white at zero and red above it.
+    Diverging,
+    /// From light to dark, to go with blank cells.
+    Reversed,
+}
+
+/// The values at the ends of a colour bar, and the colours between them.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scale {
+    pub(super) low: f64,
+    pub(super) high: f64,
+    pub(super) palette: Palette,
+}
+
+impl Scale {
+    /// How far up the bar a value is, from 0 to 1. Halving keeps the widest ranges from overflowing.
+    #[inline(always)]
+    pub(super) fn fraction(&self, value: f64) -> f64 {
+        (value / 2.0 - self.low / 2.0) / (self.high / 2.0 - self.low / 2.0)
+    }
+
+    pub(super) fn levels(&self, values: &Numbers<'_>) -> Vec<u8> {
+        let mut levels = Vec::with_capacity(values.len());
+        values.f64_chunks(|chunk| push_levels(self, chunk, &mut levels));
+        levels
+    }
+
+    pub(super) fn color(&self, level: u8) -> Color {
+        let fraction = f64::from(level) / f64::from(TOP);
+        let color = match (level, self.palette) {
+            (NAN, _) => return [255, 0, 255],
+            (INFINITY, _) => return [255, 140, 0],
+            (MINUS_INFINITY, _) => return [160; 3],
+            (BLANK, _) => return WHITE,
+            (_, Palette::Sequential) => VIRIDIS.eval_continuous(fraction),
+            (_, Palette::Reversed) => VIRIDIS.eval_continuous(1.0 - fraction),
+            (_, Palette::Diverging) => RED_BLUE.eval_continuous(0.5 - self.signed(level) / 2.0),
+        };
+        color.as_array()
+    }
+
+    /// Where cells share a pixel, the one with the highest rank is drawn.
+    pub(super) fn rank(&self, level: u8) -> u8 {
+        match (level, self.palette) {
+            (NAN | INFINITY, _) => level,
+            (MINUS_INFINITY | BLANK, _) => 0,
+            (_, Palette::Diverging) => 1 + (self.signed(level).abs() * f64::from(TOP)) as u8,
+            _ => 1 + level,
+        }
+    }
+
+    /// A level's value, as a share of the end that is farther from zero.
+    fn signed(&self, level: u8) -> f64 {
+        let (fraction, reach) = (f64::from(level) / f64::from(TOP), self.high.max(-self.low));
+        self.low / reach * (1.0 - fraction) + self.high / reach * fraction
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn push_levels(scale: &Scale, values: &[f64], levels: &mut Vec<u8>) {
+    // Adding this leaves the nearest integer in the low bits. Unlike a cast, it vectorises well.
+    const ROUNDER: f64 = (1_u64 << 52) as f64;
+    let (start, scale) = (levels.len(), *scale);
+    levels.resize(start + values.len(), 0);
+    for (out, &value) in levels[start..].iter_mut().zip(values) {
+        let fraction = scale.fraction(value);
+        let fraction = if fraction > 0.0 { fraction } else { 0.0 };
+        let level = if fraction < 1.0 { fraction * f64::from(TOP) } else { f64::from(TOP) };
+        let level = if value == f64::NEG_INFINITY { f64::from(MINUS_INFINITY) } else { level };
+        let level = if value == f64::INFINITY { f64::from(INFINITY) } else { level };
+        let level = if value.is_nan() { f64::from(NAN) } else { level };
+        *out = (level + ROUNDER).to_bits() as u8;
+    }
+}
+
+/// The least and the greatest finite value, if there is one.
+pub(super) fn extremes(values: &Numbers<'_>) -> Option<(f64, f64)> {
+    let (mut least, mut greatest) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+    values.f64_chunks(|chunk| widen(chunk, &mut least, &mut greatest));
+    let (least, greatest) =
+        (least.into_iter().reduce(f64::min)?, greatest.into_iter().reduce(f64::max)?);
+    (least <= greatest).then_some((least, greatest))
+}
+
+/// How many running extremes are kept side by side, so that they can be found with vectors.
+const LANES: usize = 16;
+
+#[multiversion(targets("x86_64+avx2"))]
+fn widen(values: &[f64], least: &mut [f64; LANES], greatest: &mut [f64; LANES]) {
+    let (groups, rest) = values.as_chunks::<LANES>();
+    let last = std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(f64::NAN));
+    for group in groups.iter().chain([&last]) {
+        for ((&value, least), greatest) in group.iter().zip(&mut *least).zip(&mut *greatest) {
+            // An infinity becomes NaN, which is neither less nor greater than anything.
+            let value = value + value * 0.0;
+            *least = if value < *least { value } else { *least };
+            *greatest = if value > *greatest { value } else { *greatest };
+        }
+    }
+}
