@@ -1,26 +1,39 @@
 //! S3 and Google Cloud Storage as a store.
 
 mod client;
-mod object;
+mod credentials;
+mod download;
+mod failure;
+mod gcs;
+mod growth;
+mod s3;
+mod transport;
+mod upload;
+mod xml;
 
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use object_store::ObjectStoreExt;
 use object_store::path::Path as Key;
+use object_store::{PutMode, UpdateVersion};
 
 use super::{Listed, Sink, Store};
 use crate::Result;
 use client::Client;
-use object::{Download, GrowingObject};
+use download::Download;
+use upload::{GrowingObject, Uploads};
 
-pub(super) struct Bucket(Arc<Client>);
+pub(super) struct Bucket {
+    client: Arc<Client>,
+    uploads: Arc<Uploads>,
+}
 
 impl Bucket {
     /// Makes no request.
     pub(super) fn new(scheme: &str, url: &Path) -> Result<Self> {
-        Ok(Self(Arc::new(Client::new(scheme, url)?)))
+        let client = Arc::new(Client::new(scheme, url)?);
+        Ok(Self { uploads: Arc::new(Uploads::new(client.clone())), client })
     }
 }
 
@@ -32,7 +45,7 @@ fn key(url: &Path) -> io::Result<Key> {
 
 impl Store for Bucket {
     fn list(&self, dir: &Path) -> io::Result<Vec<Listed>> {
-        let found = self.0.wait(self.0.objects.list_with_delimiter(Some(&key(dir)?)))?;
+        let found = self.client.list(&key(dir)?)?;
         let dirs = found.common_prefixes.iter().map(|prefix| (prefix, None));
         let files = found.objects.iter().map(|object| (&object.location, Some(object.size)));
         let listed = |(key, len): (&Key, _)| Some(Listed { name: key.filename()?.into(), len });
@@ -41,8 +54,8 @@ impl Store for Bucket {
 
     fn read(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>> {
         let key = key(path)?;
-        let len = self.0.wait(self.0.objects.head(&key))?.size;
-        Ok(Box::new(Download::new(self.0.clone(), key, offset..len)))
+        let len = self.client.head(&key)?.size;
+        Ok(Box::new(Download::new(self.client.clone(), key, offset..len)))
     }
 
     /// A directory is only a prefix, which exists once something is stored under it.
@@ -53,14 +66,33 @@ impl Store for Bucket {
     /// The name's random token is what keeps writers apart. Not every server honours a conditional
     /// put, and one that is retried can find its own first attempt in the way.
     fn create(&self, path: &Path) -> io::Result<Box<dyn Sink>> {
-        Ok(Box::new(GrowingObject::new(self.0.clone(), key(path)?)))
+        Ok(Box::new(GrowingObject::new(self.uploads.clone(), key(path)?)))
     }
 
+    /// The upload is conditional where possible, so that it cannot undo a later one by being late.
     fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        self.0.wait(self.0.objects.put(&key(path)?, bytes.to_vec().into())).map(drop)
+        let (key, payload) = (key(path)?, bytes.to_vec().into());
+        let mode = match self.client.head(&key) {
+            Ok(old) => {
+                self.client.replacing(UpdateVersion { e_tag: old.e_tag, version: old.version })
+            }
+            // The object is new, or we may not read it.
+            Err(failure) if failure.is_refusal() => PutMode::Create,
+            Err(failure) => return Err(failure.into()),
+        };
+        let put = |mode| self.client.put(&key, &payload, &mode, &mut false);
+        let stored = match put(mode) {
+            Err(failure) if failure.is_refusal() => put(PutMode::Overwrite),
+            stored => stored,
+        };
+        Ok(stored.map(drop)?)
     }
 
     fn is_remote(&self) -> bool {
         true
+    }
+
+    fn bytes_moved(&self) -> u64 {
+        self.client.progress()
     }
 }

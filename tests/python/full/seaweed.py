@@ -13,6 +13,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 BUCKET = "logs"
 KEY_ID, SECRET = "test-key-id", "test-secret-key"
+CLOUD_VARIABLES = ("AWS_", "S3_", "GOOGLE_", "GCE_", "CLOUDSDK_", "STORAGE_EMULATOR", "SERVICE_ACC")
 PORT_FLAGS = [
     f"-{part}.port{protocol}"
     for part in ("s3", "master", "volume", "filer")
@@ -33,9 +34,10 @@ def environment_without_clouds():
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("AWS_", "GOOGLE_")) and not name.lower().endswith("_proxy")
+        if not name.startswith(CLOUD_VARIABLES) and not name.lower().endswith("_proxy")
     }
-    return kept | {"AWS_EC2_METADATA_DISABLED": "true"}
+    no_files = {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull}
+    return kept | no_files | {"AWS_EC2_METADATA_DISABLED": "true"}
 
 
 class Seaweed:

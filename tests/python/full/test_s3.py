@@ -116,6 +116,13 @@ def test_two_writers_never_overwrite_each_other(server, url, prefix):
     assert exported(server, url, "a") == exported(server, url, "b") == ramp(5)
 
 
+def test_the_variable_that_tensorboard_reads_is_enough(server, serve, url):
+    env = {name: value for name, value in server.env.items() if name != "AWS_ENDPOINT_URL"}
+    with Driver(url, env) as driver:
+        driver.call("ramp", tag="x", count=3)
+    assert serve(url).scalars(".", "x") == ramp(3)
+
+
 def test_it_works_inside_an_async_runtime(server, url):
     with Driver(url, server.env, inside_runtime=True, timestamped=True) as driver:
         driver.call("ramp", tag="x", count=3)
