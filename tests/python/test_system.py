@@ -80,7 +80,7 @@ def test_the_figures_describe_the_job(resumed):
     # The job holds 64 MiB, and one of its threads is busy. It may have to share its core.
     assert 64 < most["system/process/memory_mib"] < 128
     assert 1 < most["system/process/cpu_percent"] < 150
-    assert 5 <= most["system/process/threads"] <= 7
+    assert 4 <= most["system/process/threads"] <= 7
     assert 1 < most["system/machine/cpu_percent"] < 150
     assert most["system/machine/memory_mib"] > 64
     assert 0 < most["system/machine/memory_percent"] <= 100

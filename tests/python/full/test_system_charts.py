@@ -1,5 +1,7 @@
 """The browser draws system metrics, and shows named metrics in the HParams table."""
 
+from urllib.parse import quote
+
 import pytest
 from board import Board
 from browser import Browser
@@ -29,15 +31,16 @@ def page():
 
 
 def test_system_charts(page, board):
-    def drawn():
-        paths = [it.get_dom_attribute("d") or "" for it in page.find("tf-scalar-card", "path.line")]
-        return sum(path.count("L") >= 5 and "NaN" not in path for path in paths)
+    def has_line(number):
+        # TensorBoard leaves out the points that it takes for outliers.
+        paths = page.find(f"tf-scalar-card:nth-of-type({number})", "path.line")
+        paths = [path.get_dom_attribute("d") or "" for path in paths]
+        return any(path.count("L") >= 2 and "NaN" not in path for path in paths)
 
-    for pattern, charts in [("gpu0", 5), ("machine", 6), ("process", 5)]:
-        page.open(board, f"scalars&tagFilter={pattern}")
-        # Each chart has a line as logged and a smoothed one.
-        page.wait(lambda lines=2 * charts: drawn() >= lines, f"the {pattern} charts")
-        page.driver.save_screenshot(SCREENSHOTS / f"system-{pattern}-{board.loader}.png")
+    # Four charts, which fit in the window.
+    page.open(board, "scalars&tagFilter=" + quote("cpu_percent|utilization|process/memory"))
+    page.wait(lambda: all(has_line(number) for number in range(1, 5)), "the charts")
+    page.driver.save_screenshot(SCREENSHOTS / f"system-{board.loader}.png")
 
 
 def test_named_metrics_are_shown_without_a_click(page, board):
