@@ -11,7 +11,9 @@ mod meter;
 mod python;
 mod reading;
 mod scalars;
+mod scaling;
 mod training;
+mod video;
 mod watch;
 
 #[path = "../../examples/digits/data.rs"]
@@ -21,7 +23,7 @@ mod network;
 #[path = "../../examples/digits/train.rs"]
 mod train;
 
-const SECTIONS: [(&str, fn()); 14] = [
+const SECTIONS: &[(&str, fn())] = &[
     ("scalars", scalars::throughput),
     ("latency", scalars::latency),
     ("histograms", histograms::run),
@@ -33,6 +35,8 @@ const SECTIONS: [(&str, fn()); 14] = [
     ("commands", commands::run),
     ("long-runs", commands::ten_times_as_long),
     ("memory", memory::run),
+    ("scaling", scaling::run),
+    ("video", video::run),
     ("idle", training::idle),
     ("training", training::slowdown),
     ("python", python::run),
@@ -45,10 +49,10 @@ fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for word in &wanted {
-        let names = SECTIONS.map(|(name, _)| name);
+        let names: Vec<_> = SECTIONS.iter().map(|(name, _)| *name).collect();
         assert!(names.contains(&word.as_str()), "no section {word:?}; there are {names:?}");
     }
-    for (name, run) in SECTIONS {
+    for &(name, run) in SECTIONS {
         if wanted.is_empty() || wanted.iter().any(|word| word == name) {
             println!("\n== {name}");
             run();

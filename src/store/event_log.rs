@@ -353,7 +353,8 @@ impl EventLog {
     /// Makes what has been written survive a power cut.
     pub(crate) fn sync(&mut self) -> Result<()> {
         let opened = self.sync_file();
-        self.limit_open_files();
+        // gcsfuse and rclone answer a sync at once, and store a file only when it is closed.
+        self.close_file();
         self.sync_result().and(opened)
     }
 

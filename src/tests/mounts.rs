@@ -1,4 +1,4 @@
-//! The rules of mounted buckets and shares. `tests/python/test_mount.py` uses a real mount.
+//! The rules of mounted buckets and shares. `tests/python/full/test_mount.py` uses a real mount.
 
 use std::io::ErrorKind::{Other, Unsupported};
 
@@ -26,7 +26,8 @@ fn log_to_many_runs(ends_files: &'static [Operation], sync_step: Option<i64>) ->
 
 #[test]
 fn rclone_cannot_add_to_a_closed_file() {
-    assert_eq!(log_to_many_runs(&[Close], Some(50)), 2);
+    assert_eq!(log_to_many_runs(&[Close], None), 2);
+    assert_eq!(log_to_many_runs(&[Close], Some(50)), 3);
 }
 
 /// From Mountpoint's `doc/SEMANTICS.md`: only new files can be written, and not after `fsync`.
@@ -45,7 +46,9 @@ fn gcsfuse_reports_a_failed_upload_when_the_file_is_closed() {
         store.trouble(Close, "", Fail(Other));
         writer.add_scalar("x", 0, 0).unwrap();
         writer.flush().unwrap();
-        assert!(writer.close().unwrap_err().to_string().contains("cannot close"));
+        for result in [writer.sync(), writer.close()] {
+            assert!(result.unwrap_err().to_string().contains("cannot close"));
+        }
     }
 }
 
