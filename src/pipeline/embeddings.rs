@@ -1,47 +1,22 @@
 //! Writes embeddings on a thread of their own. Each has files of its own, and fails by itself.
 
-use std::collections::{BTreeMap, HashSet};
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
-use super::batch::RunId;
 use super::queue::Progress;
 use super::worker::Worker;
-use crate::draft::SideFile;
-use crate::store::{Health, StallDetector, Store};
-use crate::{Error, Result};
+use crate::Error;
+use crate::store::{Embedding, Round, StallDetector, Store, write_round};
 
 /// A retry can write many megabytes before it fails.
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// Each round rewrites the run's whole config. So tiny embeddings wait until together they are as
 /// large as that, or for this long. The bytes written then stay in proportion to the bytes logged.
 const MAX_ROUND_DELAY: Duration = Duration::from_secs(5);
-
-struct Embedding {
-    run: RunId,
-    /// The path of its first file, which is the same for the same tag and step.
-    key: PathBuf,
-    /// The files that are not written yet. The last is its block in the config.
-    files: Vec<SideFile>,
-    health: Health,
-}
-
-impl Embedding {
-    fn bytes(&self) -> usize {
-        let files = self.files.iter().map(|file| file.bytes.capacity() + file.path.capacity());
-        size_of::<Self>() + self.key.capacity() + files.sum::<usize>()
-    }
-}
-
-/// The outcome of one attempt at each of several embeddings.
-pub(super) struct Round {
-    results: Vec<(Embedding, Result<()>)>,
-    config_bytes: usize,
-}
 
 pub(super) struct Embeddings {
     store: Arc<dyn Store>,
@@ -52,8 +27,8 @@ pub(super) struct Embeddings {
     failed: Vec<Embedding>,
     untried: Vec<Embedding>,
     untried_bytes: usize,
-    /// The run and the size of each embedding in the round that is under way.
-    in_round: Vec<(RunId, usize)>,
+    /// The size of each embedding in the round that is under way.
+    in_round: Vec<usize>,
     /// Why that round counts as failing, if it hangs.
     stall_error: Option<Error>,
     /// Untried embeddings wait for this many bytes, or until this time.
@@ -88,10 +63,7 @@ impl Embeddings {
         &self.rounds.1
     }
 
-    pub(super) fn add(&mut self, run: RunId, dir: &Path, mut files: Vec<SideFile>) {
-        files.iter_mut().for_each(|file| file.path = dir.join(&file.path));
-        let key = files.first().map(|file| file.path.clone()).unwrap_or_default();
-        let embedding = Embedding { run, key, files, health: Health::Working };
+    pub(super) fn add(&mut self, embedding: Embedding) {
         self.untried_bytes += embedding.bytes();
         self.untried.push(embedding);
     }
@@ -143,7 +115,7 @@ impl Embeddings {
             self.failed.extract_if(.., |it| is_awaited || it.health.is_due(now)).collect();
         round.append(&mut self.untried);
         self.untried_bytes = 0;
-        self.in_round = round.iter().map(|embedding| (embedding.run, embedding.bytes())).collect();
+        self.in_round = round.iter().map(Embedding::bytes).collect();
         let (store, stall, rounds) =
             (self.store.clone(), self.stall.clone(), self.rounds.0.clone());
         let job = move || _ = rounds.send(write_round(&*store, &stall, round));
@@ -177,7 +149,7 @@ impl Embeddings {
                 .failures
                 .extend(embedding.health.error().map(|e| ((embedding.run, true), e.clone())));
         }
-        let bytes = self.untried_bytes + self.in_round.iter().map(|it| it.1).sum::<usize>();
+        let bytes = self.untried_bytes + self.in_round.iter().sum::<usize>();
         let Some(error) = &self.stall_error else { return progress.usage.large += bytes };
         progress.usage.failing += bytes;
         progress.embeddings_stall = Some(error.clone());
@@ -191,45 +163,5 @@ impl Embeddings {
         self.untried_bytes = 0;
         let lists = [self.failed.drain(..).count(), self.untried.drain(..).count()];
         (lists.iter().sum::<usize>() + self.in_round.drain(..).count()) as u64
-    }
-}
-
-/// Writes each embedding's own files, and then each run's config once.
-fn write_round(store: &dyn Store, stall: &StallDetector, embeddings: Vec<Embedding>) -> Round {
-    let replace = |path: &Path, bytes: &[u8]| stall.watch(|| store.replace(path, bytes));
-    let write_own_files = |mut embedding: Embedding| {
-        while let Some(file) = embedding.files.first().filter(|file| file.merge.is_none()) {
-            if let Err(error) = replace(&file.path, &file.bytes) {
-                let error = Error::io("write", &file.path, error);
-                return (embedding, Err(error));
-            }
-            embedding.files.remove(0);
-        }
-        (embedding, Ok(()))
-    };
-    let mut results: Vec<_> = embeddings.into_iter().map(write_own_files).collect();
-    let mut configs = BTreeMap::<_, Vec<_>>::new();
-    for (embedding, result) in results.iter_mut().filter(|(_, result)| result.is_ok()) {
-        configs.entry(embedding.run).or_default().extend(embedding.files.first().zip(Some(result)));
-    }
-    let mut config_bytes = 0;
-    for blocks in configs.into_values() {
-        let Some((SideFile { path, merge: Some(merge), .. }, _)) = blocks.first() else { continue };
-        let new: Vec<_> = blocks.iter().map(|(block, _)| &block.bytes[..]).collect();
-        let written = stall.watch(|| read_if_present(store, path)).and_then(|old| {
-            config_bytes += old.len();
-            replace(path, &merge(&old, &new))
-        });
-        let written = written.map_err(|error| Error::io("write", path, error));
-        blocks.into_iter().for_each(|(_, result)| result.clone_from(&written));
-    }
-    Round { results, config_bytes }
-}
-
-fn read_if_present(store: &dyn Store, path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match store.read(path, 0).and_then(|mut file| file.read_to_end(&mut bytes)) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-        _ => Ok(bytes),
     }
 }

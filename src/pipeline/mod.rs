@@ -5,7 +5,6 @@ mod budget;
 mod clock;
 mod config;
 mod embeddings;
-mod encode;
 mod encoder;
 mod flusher;
 mod pool;

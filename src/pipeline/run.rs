@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::batch::{Batch, Label, Need, Payload};
 use super::clock::{Seconds, Stamp};
-use super::encode;
 use super::reporter::Reporter;
 use super::tags::Tags;
 use crate::Error;
+use crate::proto::encode;
 use crate::proto::event::What;
 use crate::proto::summary::{Value, value};
 use crate::store::EventLog;

@@ -3,6 +3,7 @@
 #![allow(unreachable_pub, clippy::enum_variant_names, reason = "generated code")]
 #![cfg_attr(not(feature = "media"), allow(dead_code))]
 
+pub(crate) mod encode;
 pub(crate) mod memory;
 mod metadata;
 mod tensor;

@@ -3,6 +3,7 @@
 #[cfg(feature = "cloud")]
 mod cloud;
 mod earlier;
+mod embedding;
 mod event_log;
 mod forbidden;
 mod health;
@@ -17,6 +18,7 @@ use std::ffi::OsString;
 use std::io::{self, IoSlice, Read};
 use std::path::Path;
 
+pub(crate) use embedding::{Embedding, Round, write_round};
 pub(crate) use event_log::{EventLog, Storage};
 pub(crate) use forbidden::{check_suffix, sub_run_path};
 pub(crate) use health::Health;

@@ -2,7 +2,7 @@
 
 use prost::Message;
 
-use crate::proto::{Event, SourceMetadata, event::What};
+use crate::proto::{Event, SourceMetadata, encode, event::What};
 use crate::record;
 use crate::tensorboard::FILE_VERSION;
 
@@ -34,7 +34,7 @@ impl Pending {
 
     /// Adds a record that is not one of the user's events. No event may be pending.
     pub(super) fn push_marker(&mut self, marker: &Event) {
-        record::append(&mut self.bytes, |out| out.extend(marker.encode_to_vec()));
+        record::append(&mut self.bytes, |out| encode::append(marker, out));
         self.markers += 1;
     }
 
@@ -47,7 +47,7 @@ impl Pending {
             source_metadata: Some(SourceMetadata { writer: "tensorlog".to_owned() }),
         };
         let mut bytes = Vec::new();
-        record::append(&mut bytes, |out| out.extend(header.encode_to_vec()));
+        record::append(&mut bytes, |out| encode::append(&header, out));
         self.bytes.splice(0..0, bytes);
         self.has_header = true;
     }

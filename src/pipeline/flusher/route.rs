@@ -8,6 +8,7 @@ use crate::draft::{Content, Draft, Kind};
 use crate::pipeline::batch::{Batch, Label, Payload};
 use crate::pipeline::encoder::finish_or_fail;
 use crate::pipeline::run::scalar_values;
+use crate::store::Embedding;
 
 /// Later events wait this long for an encode, so that the same calls usually give the same bytes.
 const MAX_ENCODER_WAIT: Duration = Duration::from_millis(50);
@@ -90,7 +91,9 @@ impl Flusher {
                 self.encoder.purge(label.run, label.step);
                 run.push_purge(label.step, time);
             }
-            Ok(Content::Files(files)) => self.embeddings.add(label.run, run.log.dir(), files),
+            Ok(Content::Files(files)) => {
+                self.embeddings.add(Embedding::new(label.run, run.log.dir(), files))
+            }
             Err(error) => {
                 self.lost_events += 1;
                 self.queue.reporter.report(error.for_tag(label.tag).at_path(run.log.dir()));

@@ -2,33 +2,33 @@
 
 use prost::Message;
 
-use crate::proto::keys::{SIMPLE_VALUE, STEP, SUMMARY, TAG, VALUE, WALL_TIME};
-use crate::proto::session_log::SessionStatus;
-use crate::proto::summary::{Value, value};
-use crate::proto::{Event, SessionLog, Summary, event::What};
+use super::keys::{SIMPLE_VALUE, STEP, SUMMARY, TAG, VALUE, WALL_TIME};
+use super::session_log::SessionStatus;
+use super::summary::{Value, value};
+use super::{Event, SessionLog, Summary, event::What};
 
-pub(super) fn event(wall_time: f64, step: i64, what: What) -> Event {
+pub(crate) fn event(wall_time: f64, step: i64, what: What) -> Event {
     Event { wall_time, step, what: Some(what), source_metadata: None }
 }
 
-pub(super) fn summary(wall_time: f64, step: i64, values: Vec<Value>) -> Event {
+pub(crate) fn summary(wall_time: f64, step: i64, values: Vec<Value>) -> Event {
     event(wall_time, step, What::Summary(Summary { value: values }))
 }
 
 /// Asks readers to forget the run's earlier points from `step` on.
-pub(super) fn purge_marker(wall_time: f64, step: i64) -> Event {
+pub(crate) fn purge_marker(wall_time: f64, step: i64) -> Event {
     let start = SessionLog { status: SessionStatus::Start.into(), ..SessionLog::default() };
     event(wall_time, step, What::SessionLog(start))
 }
 
-pub(super) fn append(event: &Event, out: &mut Vec<u8>) {
+pub(crate) fn append(event: &Event, out: &mut Vec<u8>) {
     out.reserve(event.encoded_len());
     event.encode(out).expect("a Vec grows to fit");
 }
 
 /// The bytes that prost gives for one scalar, several times faster.
 #[inline]
-pub(super) fn append_scalar(wall_time: f64, step: i64, tag: &str, value: f32, out: &mut Vec<u8>) {
+pub(crate) fn append_scalar(wall_time: f64, step: i64, tag: &str, value: f32, out: &mut Vec<u8>) {
     // The usual event has a time, and three nested lengths that each take one byte.
     let summary_len = tag.len() + 9;
     if summary_len > 0x7f || wall_time == 0.0 {
