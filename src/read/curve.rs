@@ -140,7 +140,7 @@ mod tests {
 
     #[test]
     fn thousands_of_curves_with_their_own_steps_share_a_thinned_set() {
-        let curve = |run| (0..10).map(|point| (point * 5000 + run, 1.0)).collect();
+        let curve = |run: i64| (0..10).map(|point: i64| (point * 5000 + run, 1.0)).collect();
         let curves: Vec<Curve> = (0..5000).map(curve).collect();
         let steps = shared_steps(&curves.iter().collect::<Vec<_>>());
         assert_eq!((steps.len(), steps.last()), (10_000, Some(&49_999)));
