@@ -122,7 +122,7 @@ fn the_stall_policy_applies_only_to_the_run_that_is_failing() {
             writer.add_scalar("x", step, step).unwrap();
         }
         assert!(refused + writer.stats().discarded() > 10_000);
-        (0..20).for_each(|step| writer.add_text("long", &"a".repeat(140_000), step).unwrap());
+        (0..20).for_each(|step| writer.add_text("long", "a".repeat(140_000), step).unwrap());
         let both = writer.add_scalars("x", [("bad", 0), ("good", 0)], 0);
         assert_eq!(both.is_ok(), policy == Stall::Discard);
 

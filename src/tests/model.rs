@@ -53,7 +53,7 @@ fn log_some_kind(writer: &SummaryWriter, random: &mut Rng, step: i64) -> (Logged
             ("slow", add_slow(writer, ("slow", step), 1 << random.u32(..19), work))
         }
         3 => ("histogram", writer.add_histogram("histogram", &[1, 2, 3], step)),
-        4 => ("text", writer.add_text("text", &"a".repeat(1 << random.u32(..14)), step)),
+        4 => ("text", writer.add_text("text", "a".repeat(1 << random.u32(..14)), step)),
         5 => ("tensor", writer.add_tensor("tensor", Tensor::new(&[1, 2], [2]), step)),
         6 => ("curve", writer.add_pr_curve("curve", PrCurve::new(&[true], &[0.5]), step)),
         7 => ("mesh", writer.add_mesh("mesh", Mesh::new(&[[0.0; 3]]), step)),
