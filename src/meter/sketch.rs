@@ -145,16 +145,27 @@ impl Sketch {
 
 /// Merges two runs, and keeps every other key from the one at `first`, which is 0 or 1.
 fn merge_and_halve(left: &[i64], right: &[i64], first: usize) -> Vec<i64> {
-    let (mut taken_left, mut taken_right) = (0, 0);
-    let mut next = || {
-        // No finite value has this key.
-        let a = left.get(taken_left).copied().unwrap_or(i64::MAX);
-        let b = right.get(taken_right).copied().unwrap_or(i64::MAX);
-        taken_left += usize::from(a <= b);
-        taken_right += usize::from(a > b);
+    // Each half of the result takes as many keys as one run has, so neither run can run out. The
+    // two halves are merged at once, from opposite ends, so that the processor can overlap them.
+    let mut kept = vec![0; RUN_LEN];
+    let (mut from_start, mut from_end) = ([0, 0], [0, 0]);
+    let mut least = || {
+        let (a, b) = (left[from_start[0]], right[from_start[1]]);
+        from_start[0] += usize::from(a <= b);
+        from_start[1] += usize::from(a > b);
         a.min(b)
     };
-    (0..RUN_LEN).map(|_| [next(), next()][first]).collect()
+    let mut greatest = || {
+        let (a, b) = (left[RUN_LEN - 1 - from_end[0]], right[RUN_LEN - 1 - from_end[1]]);
+        from_end[0] += usize::from(a > b);
+        from_end[1] += usize::from(a <= b);
+        a.max(b)
+    };
+    for index in 0..RUN_LEN / 2 {
+        kept[index] = [least(), least()][first];
+        kept[RUN_LEN - 1 - index] = [greatest(), greatest()][1 - first];
+    }
+    kept
 }
 
 /// Estimates of how the values of a sketch are spread. The sketch must not be empty.
@@ -177,12 +188,11 @@ impl Ranks<'_> {
 
     /// The least value that has more than `rank` values up to it.
     pub(super) fn value_at(&self, rank: u64) -> f64 {
-        let (mut low, mut high) = (key(self.sketch.min), key(self.sketch.max));
-        while low < high {
-            let middle = low + (high.abs_diff(low) / 2) as i64;
-            if self.up_to_key(middle) > rank { high = middle } else { low = middle + 1 }
-        }
-        value(low)
+        let is_short = |key: &i64| self.up_to_key(*key) <= rank;
+        let ends = [key(self.sketch.min), key(self.sketch.max)];
+        let runs = self.sketch.runs().map(|(run, _)| run).chain([&ends[..]]);
+        let candidates = runs.filter_map(|run| run.get(run.partition_point(is_short)));
+        value(*candidates.min().unwrap_or(&ends[1]))
     }
 
     fn up_to_key(&self, key: i64) -> u64 {
@@ -205,8 +215,9 @@ impl Ranks<'_> {
 /// An integer that sorts as the value does, and is quicker to sort. Both zeros give 0.
 #[inline]
 fn key(value: f64) -> i64 {
-    let magnitude = value.abs().to_bits() as i64;
-    if value < 0.0 { -magnitude } else { magnitude }
+    // No branch, because signs are often random.
+    let (magnitude, sign) = (value.abs().to_bits() as i64, value.to_bits() as i64 >> 63);
+    (magnitude ^ sign) - sign
 }
 
 fn value(key: i64) -> f64 {
