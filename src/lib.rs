@@ -74,8 +74,8 @@
 //!
 //! # Arrays and tensors
 //!
-//! Methods take slices, so any library's arrays will do. `tensorlog-burn` and `tensorlog-candle`
-//! take those frameworks' tensors directly. With `ndarray`:
+//! Methods take slices, so any library's arrays will do. `tensorlog-burn`, `tensorlog-candle` and
+//! `tensorlog-tch` take those frameworks' tensors directly. With `ndarray`:
 //!
 //! ```
 //! # #[cfg(feature = "media")] {

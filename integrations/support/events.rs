@@ -2,7 +2,20 @@
 
 use std::path::Path;
 
+use tempfile::TempDir;
 use tensorlog::read::{Run, Value};
+use tensorlog::{SummaryWriter, Text};
+
+pub type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// The directory of a finished run.
+pub fn run(log: impl FnOnce(&SummaryWriter) -> Outcome) -> TempDir {
+    let dir = tempfile::tempdir().unwrap();
+    let writer = SummaryWriter::new(&dir).unwrap();
+    log(&writer).unwrap();
+    writer.close().unwrap();
+    dir
+}
 
 /// The tags and values of one run, in order.
 pub fn values(dir: impl AsRef<Path>) -> Vec<(String, Value)> {
@@ -31,4 +44,33 @@ fn totals(value: &Value) -> [f32; 3] {
     let Value::Histogram(histogram) = value else { panic!("{value:?} is not a histogram") };
     [histogram.count(), histogram.sum().unwrap(), histogram.sum_squares().unwrap()]
         .map(|n| n as f32)
+}
+
+/// The tag and value of each scalar in a run, in order.
+pub fn all_scalars(dir: impl AsRef<Path>) -> Vec<(String, f64)> {
+    let scalar = |(tag, value)| match value {
+        Value::Scalar(value) => (tag, value),
+        other => panic!("{other:?} is not a scalar"),
+    };
+    values(dir).into_iter().map(scalar).collect()
+}
+
+/// Asserts a run's scalars, in order, to five digits.
+#[track_caller]
+pub fn assert_scalars(dir: impl AsRef<Path>, expected: &[(&str, f64)]) {
+    let found = all_scalars(dir);
+    let agrees = |((tag, value), (expected_tag, expected)): (&(String, f64), &(&str, f64))| {
+        let is_close = (value - expected).abs() <= 1e-5 * expected.abs();
+        tag == expected_tag && (is_close || value.is_nan() && expected.is_nan())
+    };
+    let all_agree = found.len() == expected.len() && found.iter().zip(expected).all(agrees);
+    assert!(all_agree, "found {found:?}\nexpected {expected:?}");
+}
+
+/// Asserts that a run holds just a table of parameters, with these rows below its heading.
+#[track_caller]
+pub fn assert_table(dir: impl AsRef<Path>, rows: &[[&str; 4]]) {
+    let rows = [&[["Layer", "Shape", "Type", "Parameters"]], rows].concat();
+    let expected = run(|writer| Ok(writer.add_text("model", Text::table(&rows), 0)?));
+    assert_eq!(values(dir), values(expected));
 }

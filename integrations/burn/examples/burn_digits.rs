@@ -61,7 +61,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let device = Device::flex().autodiff();
     device.seed(0);
-    let learner = Learner::new(Model::new(probe, &device), AdamConfig::new().init(), 0.01);
+    let model = Model::new(probe, &device);
+    writer.add_module_table("model", &model, 0)?;
+    let learner = Learner::new(model, AdamConfig::new().init(), 0.01);
     if let Some(error) = training.launch(learner).error {
         return Err(error.into());
     }
@@ -78,11 +80,23 @@ struct Probe {
 impl Probe {
     fn watch(&self, model: &Model, gradients: &GradientsParams) {
         let batch = self.next_batch.fetch_add(1, Ordering::Relaxed);
-        if batch.is_multiple_of(BATCHES_PER_HISTOGRAM)
-            && let Err(error) = self.writer.add_module(model, gradients, batch)
-        {
+        if let Err(error) = self.log(model, gradients, batch) {
             eprintln!("{error}");
         }
+    }
+
+    fn log(
+        &self,
+        model: &Model,
+        gradients: &GradientsParams,
+        batch: usize,
+    ) -> Result<(), Box<dyn Error>> {
+        self.writer.watch_module(model, gradients, batch)?;
+        self.writer.add_module_norms(model, gradients, batch)?;
+        if batch.is_multiple_of(BATCHES_PER_HISTOGRAM) {
+            self.writer.add_module(model, gradients, batch)?;
+        }
+        Ok(())
     }
 }
 

@@ -68,7 +68,8 @@ impl fmt::Debug for Error {
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match &self.0 {
-            Cause::Read { source, .. } => Some(&**source),
+            // The message already has the framework's error in it.
+            Cause::Read { .. } => None,
             Cause::Writer(error) => error.source(),
         }
     }
@@ -87,5 +88,6 @@ mod tests {
         assert!(message.starts_with("tag \"weights/bias\": cannot read the tensor"), "{message}");
         assert!(message.contains("device lost"), "{message}");
         assert_eq!(error.kind(), ErrorKind::Io);
+        assert!(std::error::Error::source(&error).is_none(), "a chain would repeat the cause");
     }
 }

@@ -1,7 +1,8 @@
 //! TensorBoard logging for [Burn](https://burn.dev), through [`tensorlog`].
 //!
 //! - [`TensorBoardLogger`] charts the metrics of a `SupervisedTraining`, per batch and per epoch.
-//! - [`BurnWriterExt::add_module`] logs histograms of a module's weights and gradients.
+//! - [`BurnWriterExt`] logs histograms and norms of a module's weights and gradients, watches them
+//!   for NaNs, and lists them in a table.
 //!
 //! One line adds the logger to a training run:
 //!
@@ -20,12 +21,14 @@
 //! ```
 
 mod charts;
+mod elements;
 mod error;
 mod logger;
 mod metrics;
 mod module;
 mod report;
+mod writer;
 
 pub use error::Error;
 pub use logger::TensorBoardLogger;
-pub use module::BurnWriterExt;
+pub use writer::BurnWriterExt;

@@ -42,6 +42,7 @@ fn train(train_log: &SummaryWriter, valid_log: &SummaryWriter) -> Result<()> {
         .add(Activation::Relu)
         .add(linear(HIDDEN_UNITS, CLASSES, builder.pp("output"))?);
     let mut optimizer = AdamW::new_lr(vars.all_vars(), 0.01)?;
+    train_log.add_var_map_table("model", &vars, 0)?;
 
     let mut step = 0;
     for epoch in 1..=EPOCHS {
@@ -50,7 +51,9 @@ fn train(train_log: &SummaryWriter, valid_log: &SummaryWriter) -> Result<()> {
             let (pixels, labels) = tensors(batch)?;
             let loss = cross_entropy(&model.forward(&pixels)?, &labels)?;
             let gradients = loss.backward()?;
+            train_log.watch_var_map(&vars, &gradients, step)?;
             train_log.add_tensor_scalar("loss", &loss, step)?;
+            train_log.add_var_map_norms(&vars, &gradients, step)?;
             if step % STEPS_PER_HISTOGRAM == 0 {
                 train_log.add_var_map(&vars, &gradients, step)?;
             }

@@ -83,8 +83,8 @@ impl fmt::Debug for Error {
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match &self.0 {
-            Cause::Invalid { .. } => None,
-            Cause::Read { source, .. } => Some(&**source),
+            // The message already has the framework's error in it.
+            Cause::Invalid { .. } | Cause::Read { .. } => None,
             Cause::Writer(error) => error.source(),
         }
     }

@@ -4,9 +4,10 @@ use std::ops::RangeInclusive;
 
 use candle_core::{Tensor, Var};
 use tensorlog::{Image, Images, Number, Scalar, Step, SummaryWriter, Tag};
+use tensorlog_model::{Sink, Tensor as _};
 
 use crate::Error;
-use crate::elements::{Sink, lend};
+use crate::elements::Elements;
 
 /// A tensor to be drawn, and which of its values are black and white.
 ///
@@ -22,8 +23,8 @@ use crate::elements::{Sink, lend};
 /// let samples = Tensor::randn(0_f32, 1.0, (16, 3, 32, 32), &Device::Cpu)?.tanh()?;
 /// writer.add_tensor_image("samples", TensorImage::new(&samples).range(-1.0..=1.0), 1)?;
 ///
-/// let attention = Tensor::randn(0_f32, 5.0, (64, 64), &Device::Cpu)?;
-/// writer.add_tensor_image("attention", TensorImage::new(&attention).normalize(), 1)?;
+/// let depth = Tensor::randn(0_f32, 5.0, (64, 64), &Device::Cpu)?;
+/// writer.add_tensor_image("depth", TensorImage::new(&depth).normalize(), 1)?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -74,7 +75,8 @@ impl<'a> TensorImage<'a> {
                 return Err(Error::invalid(tag.name(), problem));
             }
         };
-        lend(tag.name(), self.tensor, Draw { writer, tag, step, shape, scale: self.scale })
+        Elements::of(self.tensor)
+            .lend(tag.name(), Draw { writer, tag, step, shape, scale: self.scale })
     }
 }
 
@@ -104,7 +106,7 @@ struct Draw<'a> {
 }
 
 impl Sink for Draw<'_> {
-    fn accept<T: Number>(self, pixels: &[T]) -> Result<(), Error> {
+    fn accept<T: Number>(self, pixels: &[T]) -> tensorlog::Result<()> {
         let Self { writer, tag, step, shape, scale } = self;
         // `Image` and `Images` have the same setters, but no trait in common.
         macro_rules! scaled {
@@ -116,9 +118,9 @@ impl Sink for Draw<'_> {
                 }
             };
         }
-        Ok(match shape {
+        match shape {
             Shape::One(dims) => writer.add_image(tag, scaled!(Image::chw(pixels, dims)), step),
             Shape::Grid(dims) => writer.add_images(tag, scaled!(Images::nchw(pixels, dims)), step),
-        }?)
+        }
     }
 }

@@ -24,10 +24,21 @@
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! In a function that returns `candle_core::Result`, `?` works on this crate's methods. The writer's
+//! own methods return tensorlog's error, which candle has to wrap:
+//!
+//! ```
+//! fn log(writer: &tensorlog::SummaryWriter, lr: f64, step: usize) -> candle_core::Result<()> {
+//!     writer.add_scalar("lr", lr, step).map_err(candle_core::Error::wrap)?;
+//!     Ok(())
+//! }
+//! ```
 
 mod elements;
 mod error;
 mod image;
+mod var_map;
 mod writer;
 
 pub use error::Error;

@@ -1,14 +1,13 @@
 //! The methods that log tensors.
 
-use std::collections::BTreeMap;
-use std::sync::PoisonError;
-
 use candle_core::Tensor;
 use candle_core::backprop::GradStore;
 use candle_nn::VarMap;
 use tensorlog::{Number, Step, SummaryWriter, Tag};
+use tensorlog_model::{Model, Sink, Tensor as _};
 
-use crate::elements::{Sink, lend};
+use crate::elements::Elements;
+use crate::var_map::parameters;
 use crate::{Error, TensorImage};
 
 /// Teaches [`SummaryWriter`] to log candle's tensors. The trait is sealed.
@@ -59,6 +58,9 @@ pub trait CandleWriterExt: Sealed {
     ///
     /// Floats run from 0 to 1 and `u8`s from 0 to 255; [`TensorImage`] sets other ranges.
     ///
+    /// `C` counts colour channels: with 2 or 4, the last is transparency. It does not count
+    /// attention heads. Draw each head with `SummaryWriter::add_heatmap`, from the feature `figures`.
+    ///
     /// ```
     /// use candle_core::{Device, Tensor};
     /// use tensorlog_candle::CandleWriterExt;
@@ -104,6 +106,109 @@ pub trait CandleWriterExt: Sealed {
         gradients: impl Into<Option<&'a GradStore>>,
         step: impl Into<Step>,
     ) -> Result<(), Error>;
+
+    /// Logs the Euclidean norm of each parameter and of its gradient, and the two totals.
+    ///
+    /// The tags are `weight_norm/<name>`, `gradient_norm/<name>`, `total_norm/weights` and
+    /// `total_norm/gradients`. Pass `None` for the weights alone.
+    ///
+    /// Each norm is computed on the tensor's own device, in `f32` or a wider type. A tensor is
+    /// copied to the host only if its norm is not finite there. A total counts tied weights once.
+    ///
+    /// # Errors
+    ///
+    /// The first failure to read a tensor or to log it. The other tensors are still logged.
+    ///
+    /// ```
+    /// # use candle_core::{DType, Device};
+    /// # use candle_nn::{VarBuilder, VarMap};
+    /// # use tensorlog_candle::CandleWriterExt;
+    /// # let dir = tempfile::tempdir()?;
+    /// # let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// # let vars = VarMap::new();
+    /// # candle_nn::linear(4, 2, VarBuilder::from_varmap(&vars, DType::F32, &Device::Cpu))?;
+    /// writer.add_var_map_norms(&vars, None, 1)?;
+    /// assert_eq!(writer.stats().accepted(), 3); // The weight, the bias and their total.
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn add_var_map_norms<'a>(
+        &self,
+        vars: &VarMap,
+        gradients: impl Into<Option<&'a GradStore>>,
+        step: impl Into<Step>,
+    ) -> Result<(), Error>;
+
+    /// Looks for NaNs and infinities in each parameter and gradient, as
+    /// [`watch`](SummaryWriter::watch) does, under the tags of [`add_var_map`](Self::add_var_map).
+    ///
+    /// Call it after the backward pass, and before the optimizer spreads a NaN to the weights.
+    /// It checks the weights in the order in which they were made, and then the gradients in reverse.
+    /// So the first tag that it reports is the one nearest to the cause.
+    /// A finite tensor is not copied from its device.
+    ///
+    /// # Errors
+    ///
+    /// The first failure to read a tensor or to log it. A NaN is not an error.
+    ///
+    /// ```
+    /// # use candle_core::{DType, Device};
+    /// # use candle_nn::{VarBuilder, VarMap};
+    /// # use tensorlog_candle::CandleWriterExt;
+    /// # let dir = tempfile::tempdir()?;
+    /// # let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// # let vars = VarMap::new();
+    /// # candle_nn::linear(4, 2, VarBuilder::from_varmap(&vars, DType::F32, &Device::Cpu))?;
+    /// writer.watch_var_map(&vars, None, 1)?;
+    /// assert_eq!(writer.stats().accepted(), 0); // Every value is finite.
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn watch_var_map<'a>(
+        &self,
+        vars: &VarMap,
+        gradients: impl Into<Option<&'a GradStore>>,
+        step: impl Into<Step>,
+    ) -> Result<(), Error>;
+
+    /// Logs a table of each parameter's name, shape, type and size, for the Text dashboard.
+    ///
+    /// ```
+    /// # use candle_core::{DType, Device};
+    /// # use candle_nn::{VarBuilder, VarMap};
+    /// # use tensorlog_candle::CandleWriterExt;
+    /// # let dir = tempfile::tempdir()?;
+    /// # let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// # let vars = VarMap::new();
+    /// # candle_nn::linear(4, 2, VarBuilder::from_varmap(&vars, DType::F32, &Device::Cpu))?;
+    /// writer.add_var_map_table("model", &vars, 0)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn add_var_map_table<'t>(
+        &self,
+        tag: impl Into<Tag<'t>>,
+        vars: &VarMap,
+        step: impl Into<Step>,
+    ) -> Result<(), Error>;
+
+    /// Looks for NaNs and infinities in one tensor, such as a layer's output, as
+    /// [`watch`](SummaryWriter::watch) does.
+    ///
+    /// A finite tensor is not copied from its device, but the call waits for the device.
+    ///
+    /// ```
+    /// # use candle_core::{DType, Device, Tensor};
+    /// # use tensorlog_candle::CandleWriterExt;
+    /// # let dir = tempfile::tempdir()?;
+    /// # let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// let logits = Tensor::zeros((8, 4), DType::F32, &Device::Cpu)?.log()?;
+    /// writer.watch_tensor("logits", &logits, 1)?; // Logs 32 as non_finite/logits.
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn watch_tensor<'t>(
+        &self,
+        tag: impl Into<Tag<'t>>,
+        tensor: &Tensor,
+        step: impl Into<Step>,
+    ) -> Result<(), Error>;
 }
 
 pub trait Sealed {}
@@ -125,7 +230,7 @@ impl CandleWriterExt for SummaryWriter {
             let problem = format_args!("the shape is {:?}; expected one element", tensor.dims());
             return Err(Error::invalid(tag.name(), problem));
         }
-        lend(tag.name(), tensor, AsScalar(self, &tag, step.into()))
+        Elements::of(tensor).lend(tag.name(), AsScalar(self, &tag, step.into()))
     }
 
     fn add_tensor_histogram<'t>(
@@ -134,11 +239,7 @@ impl CandleWriterExt for SummaryWriter {
         tensor: &Tensor,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        if !self.is_enabled() {
-            return Ok(());
-        }
-        let tag = tag.into();
-        lend(tag.name(), tensor, AsHistogram(self, &tag, step.into()))
+        tensorlog_model::add_histogram(self, &tag.into(), &Elements::of(tensor), step.into())
     }
 
     fn add_tensor_image<'t, 'a>(
@@ -159,39 +260,56 @@ impl CandleWriterExt for SummaryWriter {
         gradients: impl Into<Option<&'a GradStore>>,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        if !self.is_enabled() {
-            return Ok(());
-        }
-        let (gradients, step) = (gradients.into(), step.into());
-        // Sorted, so that the same model gives the same file. Cloning a variable shares its data.
-        let map = vars.data().lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let mut outcome = Ok(());
-        for (name, var) in BTreeMap::from_iter(map) {
-            let gradient = gradients.and_then(|all| all.get(&var));
-            for (group, tensor) in [("weights", Some(&*var)), ("gradients", gradient)] {
-                let Some(tensor) = tensor else { continue };
-                let logged = self.add_tensor_histogram(format!("{group}/{name}"), tensor, step);
-                outcome = outcome.and(logged);
-            }
-        }
-        outcome
+        let by_name = || {
+            let mut parameters = parameters(vars, gradients.into());
+            parameters.sort_by(|a, b| a.name.cmp(&b.name));
+            parameters
+        };
+        Model::new(self, by_name).add_histograms(step.into())
+    }
+
+    fn add_var_map_norms<'a>(
+        &self,
+        vars: &VarMap,
+        gradients: impl Into<Option<&'a GradStore>>,
+        step: impl Into<Step>,
+    ) -> Result<(), Error> {
+        Model::new(self, || parameters(vars, gradients.into())).add_norms(step.into())
+    }
+
+    fn watch_var_map<'a>(
+        &self,
+        vars: &VarMap,
+        gradients: impl Into<Option<&'a GradStore>>,
+        step: impl Into<Step>,
+    ) -> Result<(), Error> {
+        Model::new(self, || parameters(vars, gradients.into())).watch(step.into())
+    }
+
+    fn add_var_map_table<'t>(
+        &self,
+        tag: impl Into<Tag<'t>>,
+        vars: &VarMap,
+        step: impl Into<Step>,
+    ) -> Result<(), Error> {
+        Model::new(self, || parameters(vars, None)).add_table(tag.into(), step.into())
+    }
+
+    fn watch_tensor<'t>(
+        &self,
+        tag: impl Into<Tag<'t>>,
+        tensor: &Tensor,
+        step: impl Into<Step>,
+    ) -> Result<(), Error> {
+        tensorlog_model::watch(self, &tag.into(), &Elements::of(tensor), step.into())
     }
 }
 
 struct AsScalar<'a>(&'a SummaryWriter, &'a Tag<'a>, Step);
 
 impl Sink for AsScalar<'_> {
-    fn accept<T: Number>(self, elements: &[T]) -> Result<(), Error> {
+    fn accept<T: Number>(self, elements: &[T]) -> tensorlog::Result<()> {
         let Self(writer, tag, step) = self;
-        Ok(writer.add_scalar(tag, elements[0], step)?)
-    }
-}
-
-struct AsHistogram<'a>(&'a SummaryWriter, &'a Tag<'a>, Step);
-
-impl Sink for AsHistogram<'_> {
-    fn accept<T: Number>(self, elements: &[T]) -> Result<(), Error> {
-        let Self(writer, tag, step) = self;
-        Ok(writer.add_histogram(tag, elements, step)?)
+        writer.add_scalar(tag, elements[0], step)
     }
 }

@@ -1,6 +1,9 @@
-"""The Burn and candle examples, end to end."""
+"""The Burn, candle and tch examples, end to end."""
 
 import io
+import math
+import os
+import re
 import shutil
 import subprocess
 
@@ -41,6 +44,19 @@ def assert_parameters(board, run, epochs):
         assert counts(board, run, tag) == [(step, size) for step in steps]
 
 
+def assert_norms_and_table(board, run, epochs):
+    steps = list(range(1, epochs * BATCHES["train"] + 1))
+    for group in ["weight", "gradient"]:
+        layers = [dict(board.scalars(run, f"{group}_norm/{name}")) for name in PARAMETERS]
+        totals = [pytest.approx(math.hypot(*(norms[step] for norms in layers))) for step in steps]
+        assert board.scalars(run, f"total_norm/{group}s") == list(zip(steps, totals, strict=True))
+    assert not any(tag.startswith("non_finite/") for tag in board.tags("scalars")[run])
+
+    table = board.get("text/text", run=run, tag="model")[-1]["text"]
+    for name, size in (PARAMETERS | {"Total": sum(PARAMETERS.values())}).items():
+        assert re.search(f"<td>{name}</td>(<td>[^<]*</td>){{2}}<td>{size:,}</td>", table), table
+
+
 def assert_charts_match_burns_files(board, log_dir, epochs):
     for split, batches in BATCHES.items():
         for metric in ["Loss", "Accuracy"]:
@@ -65,6 +81,7 @@ def test_burn_charts_training_and_validation_together(serve, tmp_path):
     assert board.scalars("epoch/valid", "Accuracy/epoch")[-1][1] > 85
     assert "Unit: %" in board.tags("scalars")["epoch/valid"]["Accuracy/epoch"]["description"]
     assert_parameters(board, ".", EPOCHS)
+    assert_norms_and_table(board, ".", EPOCHS)
 
 
 def test_burn_resumes_after_a_kill_with_each_step_once(serve, tmp_path):
@@ -89,11 +106,9 @@ def test_burn_resumes_after_a_kill_with_each_step_once(serve, tmp_path):
         assert_parameters(board, ".", 3)
 
 
-def test_candle_logs_scalars_histograms_and_images(serve, tmp_path):
-    done = run(integration("candle_digits"), tmp_path)
+def assert_own_training_loop(board, done):
+    """Checks what the candle and tch examples both log, against what the example printed."""
     assert done.stderr == ""
-
-    board = serve(tmp_path)
     steps = range(1, EPOCHS * BATCHES["train"] + 1)
     epoch_ends = [step for step in steps if step % BATCHES["train"] == 0]
     printed = [
@@ -107,6 +122,20 @@ def test_candle_logs_scalars_histograms_and_images(serve, tmp_path):
 
     assert_parameters(board, "train", EPOCHS)
     assert counts(board, "valid", "logits") == [(step, 360 * 10) for step in epoch_ends]
+    assert_norms_and_table(board, "train", EPOCHS)
+
+
+def test_tch_logs_a_training_loop(serve, tmp_path):
+    program = ROOT / "integrations/tch/target/debug/examples/tch_digits"
+    env = os.environ | {"LD_LIBRARY_PATH": os.environ["LIBTORCH"] + "/lib"}
+    done = run(program, tmp_path, env=env)
+    assert_own_training_loop(serve(tmp_path), done)
+
+
+def test_candle_logs_a_training_loop_and_images(serve, tmp_path):
+    done = run(integration("candle_digits"), tmp_path)
+    board = serve(tmp_path)
+    assert_own_training_loop(board, done)
     grid = Image.open(io.BytesIO(board.image("valid", "digits")[1]))
     assert grid.size == (8 * 8, 2 * 8)
     assert grid.convert("L").getextrema() == (0, 255)

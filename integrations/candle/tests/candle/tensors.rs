@@ -1,31 +1,17 @@
 //! What each method logs, for each type and layout of tensor.
 
-#[path = "../../support/events.rs"]
-mod events;
-
 use candle_core::op::BackpropOp;
 use candle_core::{CpuStorage, DType, Device, Storage, Tensor, Var};
 use candle_nn::VarMap;
-use events::assert_histograms;
-use tempfile::TempDir;
 use tensorlog::read::Kind;
 use tensorlog::{ErrorKind, Image, Images, SummaryWriter};
 use tensorlog_candle::{CandleWriterExt, Error, TensorImage};
 
-type Outcome = Result<(), Box<dyn std::error::Error>>;
+use crate::events::{self, Outcome, assert_histograms, run};
 
-const CPU: &Device = &Device::Cpu;
-const FLOATS: [DType; 5] = [DType::F8E4M3, DType::F16, DType::BF16, DType::F32, DType::F64];
-const INTEGERS: [DType; 5] = [DType::U8, DType::U32, DType::I16, DType::I32, DType::I64];
-
-/// The directory of a finished run.
-fn run(log: impl FnOnce(&SummaryWriter) -> Outcome) -> TempDir {
-    let dir = tempfile::tempdir().unwrap();
-    let writer = SummaryWriter::new(&dir).unwrap();
-    log(&writer).unwrap();
-    writer.close().unwrap();
-    dir
-}
+pub const CPU: &Device = &Device::Cpu;
+pub const FLOATS: [DType; 5] = [DType::F8E4M3, DType::F16, DType::BF16, DType::F32, DType::F64];
+pub const INTEGERS: [DType; 5] = [DType::U8, DType::U32, DType::I16, DType::I32, DType::I64];
 
 #[track_caller]
 fn assert_same_image(
@@ -77,6 +63,20 @@ fn a_view_gives_only_its_own_elements() -> Outcome {
     });
     let (row, column, repeated) = (&[2.0, 3.0], &[1.0, 3.0, 5.0], &[4.0, 5.0, 4.0, 5.0]);
     assert_histograms(dir, &[("row", row), ("column", column), ("repeated", repeated)]);
+    Ok(())
+}
+
+#[test]
+fn strided_views_of_every_type_are_read() -> Outcome {
+    for dtype in FLOATS.into_iter().chain(INTEGERS) {
+        let column =
+            Tensor::arange(0_f32, 6.0, CPU)?.reshape((3, 2))?.to_dtype(dtype)?.narrow(1, 1, 1)?;
+        let dir = run(|writer| {
+            writer.watch_tensor("x", &column, 1)?;
+            Ok(writer.add_tensor_histogram("x", &column, 1)?)
+        });
+        assert_histograms(dir, &[("x", &[1.0, 3.0, 5.0])]);
+    }
     Ok(())
 }
 

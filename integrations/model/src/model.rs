@@ -1,0 +1,114 @@
+//! The calls that log all of a model's parameters.
+
+use std::iter::once;
+
+use tensorlog::{Step, SummaryWriter, Tag, Text};
+
+use crate::tensor::{Pending, norm};
+use crate::{Reduction, Tensor, add_histogram, table};
+
+/// One tensor of a model.
+#[derive(Debug)]
+pub struct Parameter<T> {
+    /// Its path in the model, such as `layers.0.bias`.
+    pub name: String,
+    /// Its values.
+    pub weights: T,
+    /// Its gradient, if it has one.
+    pub gradient: Option<T>,
+    /// Whether an earlier parameter is the same tensor, as with tied embeddings. Totals skip it.
+    pub is_tied: bool,
+}
+
+/// A model's parameters, in the order in which they were made, and the writer to log them to.
+///
+/// Each method logs all that it can, and returns the first error.
+#[derive(Debug)]
+pub struct Model<'a, T> {
+    writer: &'a SummaryWriter,
+    parameters: Vec<Parameter<T>>,
+}
+
+impl<'a, T: Tensor> Model<'a, T> {
+    /// Calls `parameters` only if the writer is enabled.
+    pub fn new(writer: &'a SummaryWriter, parameters: impl FnOnce() -> Vec<Parameter<T>>) -> Self {
+        Self { writer, parameters: if writer.is_enabled() { parameters() } else { Vec::new() } }
+    }
+
+    /// Logs the histograms `weights/<name>` and `gradients/<name>`.
+    pub fn add_histograms(&self, step: Step) -> Result<(), T::Error> {
+        let tensors = self.parameters.iter().flat_map(|parameter| {
+            once(parameter.tagged_weights()).chain(parameter.tagged_gradient())
+        });
+        first_error(tensors.map(|(tag, tensor)| add_histogram(self.writer, &tag, tensor, step)))
+    }
+
+    /// Watches `weights/<name>` from the first parameter on, then `gradients/<name>` from the last.
+    ///
+    /// That is the order in which a NaN spreads, so the first tag that has one is nearest its cause.
+    pub fn watch(&self, step: Step) -> Result<(), T::Error> {
+        let weights = self.parameters.iter().map(Parameter::tagged_weights);
+        let gradients = self.parameters.iter().rev().filter_map(Parameter::tagged_gradient);
+        let start = |(tag, tensor)| Pending::start(tag, tensor, Reduction::Sum);
+        let sums: Vec<_> = weights.chain(gradients).map(start).collect();
+        first_error(sums.into_iter().map(|sum| sum.watch(self.writer, step)))
+    }
+
+    /// Logs `weight_norm/<name>`, `gradient_norm/<name>`, and the two totals, in the order of `watch`.
+    pub fn add_norms(&self, step: Step) -> Result<(), T::Error> {
+        let weights = self.parameters.iter().map(|parameter| (parameter, &parameter.weights));
+        let backwards = self.parameters.iter().rev();
+        let gradients = backwards.filter_map(|each| Some((each, each.gradient.as_ref()?)));
+        let weights = self.add_group_norms("weight_norm", weights, "total_norm/weights", step);
+        weights.and(self.add_group_norms("gradient_norm", gradients, "total_norm/gradients", step))
+    }
+
+    fn add_group_norms<'p>(
+        &'p self,
+        group: &str,
+        tensors: impl Iterator<Item = (&'p Parameter<T>, &'p T)>,
+        total_tag: &str,
+        step: Step,
+    ) -> Result<(), T::Error> {
+        let start = |(parameter, tensor): (&Parameter<T>, _)| {
+            let tag = parameter.tag(group);
+            (parameter.is_tied, tag.clone(), Pending::start(tag, tensor, Reduction::Norm))
+        };
+        let pending: Vec<_> = tensors.map(start).collect();
+        let mut untied = Vec::new();
+        // A total that left out a tensor would be wrong, so there is none after an error.
+        first_error(pending.into_iter().map(|(is_tied, tag, pending)| {
+            let norm = pending.norm()?;
+            untied.extend((!is_tied).then_some(norm));
+            Ok::<_, T::Error>(self.writer.add_scalar(tag, norm, step)?)
+        }))?;
+        if !untied.is_empty() {
+            self.writer.add_scalar(total_tag, norm(&untied), step)?;
+        }
+        Ok(())
+    }
+
+    /// Logs a table of each parameter's name, shape, type and size, and their total.
+    pub fn add_table(&self, tag: Tag<'_>, step: Step) -> Result<(), T::Error> {
+        Ok(self.writer.add_text(tag, Text::table(&table::rows(&self.parameters)), step)?)
+    }
+}
+
+impl<T> Parameter<T> {
+    fn tag(&self, group: &str) -> Tag<'static> {
+        Tag::new(format!("{group}/{}", self.name))
+    }
+
+    fn tagged_weights(&self) -> (Tag<'static>, &T) {
+        (self.tag("weights"), &self.weights)
+    }
+
+    fn tagged_gradient(&self) -> Option<(Tag<'static>, &T)> {
+        self.gradient.as_ref().map(|gradient| (self.tag("gradients"), gradient))
+    }
+}
+
+/// Unlike `collect`, this goes on after an error.
+fn first_error<E>(results: impl Iterator<Item = Result<(), E>>) -> Result<(), E> {
+    results.reduce(Result::and).unwrap_or(Ok(()))
+}

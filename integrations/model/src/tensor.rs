@@ -1,0 +1,141 @@
+//! What a framework must provide for one tensor, and what is computed from that.
+
+use tensorlog::{Number, Step, SummaryWriter, Tag};
+
+/// A framework's tensor. Each `tag` is for the error's message.
+pub trait Tensor: Sized {
+    /// The error of the framework's crate.
+    type Error: From<tensorlog::Error>;
+
+    /// The length of each dimension.
+    fn shape(&self) -> Vec<usize>;
+
+    /// The type of the elements, as the framework spells it.
+    fn type_name(&self) -> String;
+
+    /// Whether [`lend`](Self::lend) needs no copy, so that scanning it beats any reduction.
+    fn is_lent_in_place(&self) -> bool {
+        false
+    }
+
+    /// Gives `sink` the elements, in row-major order.
+    fn lend(&self, tag: &str, sink: impl Sink) -> Result<(), Self::Error>;
+
+    /// Copies the elements to the host.
+    fn to_f64s(&self, tag: &str) -> Result<Vec<f64>, Self::Error>;
+
+    /// Starts a reduction to one element on the tensor's device, in `f32` or a wider type.
+    ///
+    /// Gives `None` if the device has no arithmetic for the type. The tensor is never empty.
+    fn reduce(&self, tag: &str, reduction: Reduction) -> Result<Option<Self>, Self::Error>;
+}
+
+/// A number that is computed from all of a tensor's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    /// If the sum is finite, so is every element.
+    Sum,
+    /// The Euclidean norm.
+    Norm,
+}
+
+/// What to do with a tensor's elements. A closure cannot be generic over their type.
+pub trait Sink {
+    /// Takes all of the elements.
+    fn accept<N: Number>(self, elements: &[N]) -> tensorlog::Result<()>;
+}
+
+/// Logs the distribution of a tensor's elements.
+pub fn add_histogram<T: Tensor>(
+    writer: &SummaryWriter,
+    tag: &Tag<'_>,
+    tensor: &T,
+    step: Step,
+) -> Result<(), T::Error> {
+    if !writer.is_enabled() {
+        return Ok(());
+    }
+    tensor.lend(tag.name(), AsHistogram(writer, tag, step))
+}
+
+/// Looks for NaNs and infinities in a tensor.
+pub fn watch<T: Tensor>(
+    writer: &SummaryWriter,
+    tag: &Tag<'_>,
+    tensor: &T,
+    step: Step,
+) -> Result<(), T::Error> {
+    if !writer.is_enabled() {
+        return Ok(());
+    }
+    Pending::start(tag.clone(), tensor, Reduction::Sum).watch(writer, step)
+}
+
+/// A reduction that a device may still be working on.
+///
+/// Reading a result waits for the device. So a model starts all of its reductions first.
+pub(crate) struct Pending<'a, T: Tensor> {
+    tag: Tag<'a>,
+    tensor: &'a T,
+    /// `None` if the elements are to be read on the host instead.
+    result: Result<Option<T>, T::Error>,
+}
+
+impl<'a, T: Tensor> Pending<'a, T> {
+    pub(crate) fn start(tag: Tag<'a>, tensor: &'a T, reduction: Reduction) -> Self {
+        let is_scanned = reduction == Reduction::Sum && tensor.is_lent_in_place();
+        let result = if is_scanned || tensor.shape().contains(&0) {
+            Ok(None)
+        } else {
+            tensor.reduce(tag.name(), reduction)
+        };
+        Self { tag, tensor, result }
+    }
+
+    /// Only a tensor whose sum is not finite leaves its device, to be counted.
+    pub(crate) fn watch(self, writer: &SummaryWriter, step: Step) -> Result<(), T::Error> {
+        let Self { tag, tensor, result } = self;
+        match finite_value(&tag, result?)? {
+            // The writer learns from finite values that a divergence is over.
+            Some(sum) => Ok(writer.watch(&tag, &[sum], step)?),
+            None => tensor.lend(tag.name(), Watched(writer, &tag, step)),
+        }
+    }
+
+    /// Squares overflow an `f32` from 2e19 on, which exploding gradients do reach. So a norm that
+    /// is not finite is computed again on the host.
+    pub(crate) fn norm(self) -> Result<f64, T::Error> {
+        let Self { tag, tensor, result } = self;
+        match finite_value(&tag, result?)? {
+            Some(norm) => Ok(norm),
+            None => Ok(norm(&tensor.to_f64s(tag.name())?)),
+        }
+    }
+}
+
+fn finite_value<T: Tensor>(tag: &Tag<'_>, result: Option<T>) -> Result<Option<f64>, T::Error> {
+    let Some(result) = result else { return Ok(None) };
+    Ok(result.to_f64s(tag.name())?.pop().filter(|value| value.is_finite()))
+}
+
+pub(crate) fn norm(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |sum, value| sum + value * value).sqrt()
+}
+
+struct AsHistogram<'a>(&'a SummaryWriter, &'a Tag<'a>, Step);
+
+impl Sink for AsHistogram<'_> {
+    fn accept<N: Number>(self, elements: &[N]) -> tensorlog::Result<()> {
+        let Self(writer, tag, step) = self;
+        writer.add_histogram(tag, elements, step)
+    }
+}
+
+struct Watched<'a>(&'a SummaryWriter, &'a Tag<'a>, Step);
+
+impl Sink for Watched<'_> {
+    fn accept<N: Number>(self, elements: &[N]) -> tensorlog::Result<()> {
+        let Self(writer, tag, step) = self;
+        writer.watch(tag, elements, step)
+    }
+}
