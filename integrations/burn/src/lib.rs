@@ -27,6 +27,7 @@ mod logger;
 mod metrics;
 mod module;
 mod report;
+mod resume;
 mod writer;
 
 pub use error::Error;

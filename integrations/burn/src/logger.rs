@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use burn_train::logger::{FileMetricLogger, MetricLogger};
 use burn_train::metric::store::{EpochSummary, MetricsUpdate, Split};
 use burn_train::metric::{MetricDefinition, NumericEntry};
-use tensorlog::SummaryWriter;
+use tensorlog::{ErrorKind, SummaryWriter};
 
 use crate::charts::Charts;
 use crate::metrics::Metrics;
 use crate::report::report;
+use crate::resume::{EpochEnds, last_step_without_epochs};
 
 /// Charts Burn's numeric metrics in TensorBoard.
 ///
@@ -51,9 +52,12 @@ use crate::report::report;
 ///
 /// # Resuming
 ///
-/// Use the same two directories as before. Batches are counted on from Burn's files, and points
-/// that an earlier run logged after the checkpoint are hidden, as by
+/// Use the same two directories as before. Batch steps go on from the checkpoint, and points
+/// that an earlier run logged after it are hidden, as by
 /// [`purge_step`](tensorlog::Builder::purge_step). Starting again from epoch 1 hides them all.
+///
+/// Reinforcement learning has no epochs, and Burn does not say which checkpoint it resumed from.
+/// There, every earlier point is kept, and steps go on from the last of them.
 ///
 /// # Failures
 ///
@@ -61,9 +65,12 @@ use crate::report::report;
 /// Burn's `experiment.log`, and at the end of the epoch so does the number of values left out.
 pub struct TensorBoardLogger {
     writer: SummaryWriter,
+    artifact_dir: PathBuf,
     files: FileMetricLogger,
     metrics: Metrics,
     charts: HashMap<Split, Charts>,
+    /// Whether an epoch has ended, which it never does in reinforcement learning.
+    has_epochs: bool,
 }
 
 impl TensorBoardLogger {
@@ -74,14 +81,45 @@ impl TensorBoardLogger {
     pub fn new(writer: &SummaryWriter, artifact_dir: impl AsRef<Path>) -> Self {
         Self {
             writer: writer.clone(),
+            artifact_dir: artifact_dir.as_ref().to_owned(),
             files: FileMetricLogger::new(artifact_dir),
             metrics: Metrics::default(),
             charts: HashMap::new(),
+            has_epochs: false,
         }
     }
 
-    /// Burn tells a logger nothing of a resume, except that the first epoch is not 1.
+    /// Charts for a split whose first update is for `epoch`.
     fn start_charts(&mut self, epoch: usize, split: &Split) -> Charts {
+        let ends = EpochEnds::new(&self.artifact_dir, split);
+        if epoch > 1 {
+            let batches =
+                ends.last_step(epoch - 1).unwrap_or_else(|| self.count_before(epoch, split));
+            return Charts::new(&self.writer, split, ends, batches);
+        }
+        match self.batches_without_epochs(split) {
+            Some(batches) => Charts::new(&self.writer, split, ends, batches).until_an_epoch_ends(),
+            None => Charts::new(&self.writer, split, ends, 0),
+        }
+    }
+
+    fn batches_without_epochs(&self, split: &Split) -> Option<usize> {
+        if self.has_epochs {
+            return None;
+        }
+        last_step_without_epochs(&self.writer, split).unwrap_or_else(|error| {
+            // A closed writer refuses the first value too, and that is reported.
+            if error.kind() != ErrorKind::Closed {
+                report(format_args!(
+                    "cannot look for earlier {split} points, so batch steps start at 1: {error}"
+                ));
+            }
+            None
+        })
+    }
+
+    /// The batches before `epoch`, from Burn's metric files.
+    fn count_before(&mut self, epoch: usize, split: &Split) -> usize {
         let counts: Vec<_> = (1..epoch).map(|epoch| self.count_batches(epoch, split)).collect();
         if let Some(index) = counts.iter().position(Option::is_none) {
             report(format_args!(
@@ -90,7 +128,7 @@ impl TensorBoardLogger {
                 index + 1
             ));
         }
-        Charts::new(&self.writer, split, counts.into_iter().flatten().sum())
+        counts.into_iter().flatten().sum()
     }
 
     /// A metric's file has an entry for each batch, if it has a value then, and one for the epoch.
@@ -110,13 +148,14 @@ impl MetricLogger for TensorBoardLogger {
         if self.writer.is_enabled() && !update.entries_numeric.is_empty() {
             let mut charts =
                 self.charts.remove(split).unwrap_or_else(|| self.start_charts(epoch, split));
-            charts.add(self.metrics.reading(&update.entries_numeric));
+            charts.add(self.metrics.reading(&update.entries_numeric), epoch);
             self.charts.insert(split.clone(), charts);
         }
         self.files.log(update, epoch, split);
     }
 
     fn log_epoch_summary(&mut self, summary: EpochSummary) {
+        self.has_epochs = true;
         if let Some(charts) = self.charts.get_mut(&summary.split) {
             charts.end_epoch(summary.epoch_number);
         }

@@ -3,5 +3,6 @@
 #[path = "../../../support/events.rs"]
 mod events;
 mod module;
+mod resume;
 mod toy;
 mod training;

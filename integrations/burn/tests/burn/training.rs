@@ -97,6 +97,17 @@ fn steps_go_on_after_each_resume() {
 }
 
 #[test]
+fn a_run_that_recorded_no_steps_is_resumed_from_burns_metric_files() {
+    let experiment = Experiment::new();
+    experiment.train(loss_for(2));
+    for epoch in ["train/epoch-1", "train/epoch-2", "valid/epoch-1", "valid/epoch-2"] {
+        fs::remove_file(experiment.artifact_dir().join(epoch).join("tensorlog-step.txt")).unwrap();
+    }
+    experiment.train(resume(2, 3));
+    assert_charts(&experiment, 3);
+}
+
+#[test]
 fn resuming_from_an_earlier_checkpoint_hides_what_followed_it() {
     let experiment = Experiment::new();
     experiment.train(loss_for(5));
