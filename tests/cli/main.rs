@@ -170,3 +170,21 @@ fn runs_that_are_read_in_parallel_are_printed_in_order() {
     let listing = output(&dir, "ls .");
     assert!(listing.lines().filter(|line| line.contains("(1 tag")).is_sorted());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_command_holds_the_last_image_of_every_tag() {
+    let dir = tempfile::tempdir().unwrap();
+    let image = vec![0; 500_000];
+    for tag in 0..200 {
+        wire::append(&dir, 1, &[wire::image(&tag.to_string(), 0, &image)]);
+    }
+    for command in ["ls .", "check .", "diff . ."] {
+        // The images take 100 MB, and the command may take 64 MiB.
+        let script = format!("ulimit -d 65536 && exec \"$0\" {command}");
+        let mut shell = Command::new("sh");
+        shell.current_dir(&dir).args(["-c", &script, env!("CARGO_BIN_EXE_tensorlog")]);
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
