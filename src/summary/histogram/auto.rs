@@ -9,10 +9,7 @@ use super::equal_edges;
 use super::kernels::{Float, Moments};
 use super::tally::Tally;
 use crate::number::Numbers;
-
-const DRAWN_BINS: usize = 30;
-/// In hundredths of a percent.
-const QUANTILES: [u64; 7] = [668, 1587, 3085, 5000, 6915, 8413, 9332];
+use crate::tensorboard::{DRAWN_BINS, DRAWN_QUANTILES};
 
 /// The widest that a quantile's cell may be, as a share of the outer quantiles' spread.
 const QUANTILE_WIDTH: f64 = 0.009;
@@ -68,8 +65,8 @@ impl<'a> Plan<'a> {
         let totals = totals.collect();
         let mut plan =
             Self { cells, moments, totals, spread: 0.0, cuts: Vec::new(), coarse: Vec::new() };
-        let [_, lower] = plan.cells_around(QUANTILES[0]);
-        let [upper, _] = plan.cells_around(QUANTILES[6]);
+        let [_, lower] = plan.cells_around(DRAWN_QUANTILES[0]);
+        let [upper, _] = plan.cells_around(DRAWN_QUANTILES[6]);
         plan.spread = (cells[upper].low - cells[lower].high).clamp(0.0, f64::MAX);
         plan
     }
@@ -85,7 +82,7 @@ impl<'a> Plan<'a> {
     }
 
     fn cut_at_quantiles(&mut self) {
-        for quantile in QUANTILES {
+        for quantile in DRAWN_QUANTILES {
             let index = self.cell_at(quantile * self.moments.count / 10_000);
             let is_inside = self.cells_around(quantile) == [index; 2];
             let share = if is_inside { QUANTILE_WIDTH } else { QUANTILE_WIDTH_AT_GAP };
