@@ -47,8 +47,16 @@ pub struct Embedding<'a> {
     sprites: Option<Images<'a>>,
 }
 
-/// Makes a sprite sheet's PNG, and gives the width and height of one sprite.
-type Sheet = Box<dyn FnOnce() -> Result<(Vec<u8>, [usize; 2])> + Send>;
+/// A sprite sheet that is yet to be made.
+#[cfg_attr(not(feature = "media"), allow(dead_code))]
+struct Sheet {
+    /// The memory that it holds until it is made.
+    bytes: usize,
+    /// The width and height of one sprite.
+    sprite_size: [usize; 2],
+    advice: Option<String>,
+    make_png: Box<dyn FnOnce() -> Result<Vec<u8>> + Send>,
+}
 
 impl<'a> Embedding<'a> {
     /// Vectors of the shape `[points, dimensions]`.
@@ -95,10 +103,11 @@ impl<'a> Embedding<'a> {
         check_event_bytes(len.saturating_mul(size_of::<f32>()))?;
         let labels = self.label_table()?;
         let sheet = self.sheet()?;
+        let advice = sheet.as_ref().and_then(|sheet| sheet.advice.clone());
         let vectors = self.vectors.to_f32s();
 
         let extra_bytes =
-            labels.as_ref().map_or(0, String::len) + sheet.as_ref().map_or(0, |(bytes, _)| *bytes);
+            labels.as_ref().map_or(0, String::len) + sheet.as_ref().map_or(0, |sheet| sheet.bytes);
         let mut entry = Entry::new(tag, step, shape);
         let bytes = len * TEXT_BYTES_PER_VALUE + extra_bytes + ENTRY_BYTES;
         let draft = Draft::deferred(bytes, move || {
@@ -106,13 +115,12 @@ impl<'a> Embedding<'a> {
             if let Some(labels) = labels {
                 entry.add_labels(labels);
             }
-            if let Some((_, sheet)) = sheet {
-                let (png, sprite_size) = sheet()?;
-                entry.add_sprites(png, sprite_size);
+            if let Some(Sheet { make_png, sprite_size, .. }) = sheet {
+                entry.add_sprites(make_png()?, sprite_size);
             }
             Ok(Content::Files(entry.into_files()))
         });
-        Ok(Draft { kind: Kind::Files, ..draft })
+        Ok(Draft { kind: Kind::Files, advice, ..draft })
     }
 
     fn label_table(&self) -> Result<Option<String>> {
@@ -136,9 +144,8 @@ impl<'a> Embedding<'a> {
         Ok((!self.columns.is_empty()).then_some(table))
     }
 
-    /// The sheet, if any, and the bytes that it holds until it is made.
     #[cfg(feature = "media")]
-    fn sheet(&self) -> Result<Option<(usize, Sheet)>> {
+    fn sheet(&self) -> Result<Option<Sheet>> {
         let Some(sprites) = &self.sprites else { return Ok(None) };
         let ((count, size), points) = (sprites.pixels.check()?, self.shape[0]);
         ensure!(
@@ -155,13 +162,16 @@ impl<'a> Embedding<'a> {
             sheet.height
         );
         let frames = sprites.pixels.frames()?;
-        let bytes = frames.bytes();
-        let make = move || Ok((frames.tile(sheet, across, 0).png()?, [size.width, size.height]));
-        Ok(Some((bytes, Box::new(make))))
+        Ok(Some(Sheet {
+            bytes: frames.bytes(),
+            sprite_size: [size.width, size.height],
+            advice: frames.advice.clone(),
+            make_png: Box::new(move || frames.tile(sheet, across, 0).png()),
+        }))
     }
 
     #[cfg(not(feature = "media"))]
-    fn sheet(&self) -> Result<Option<(usize, Sheet)>> {
+    fn sheet(&self) -> Result<Option<Sheet>> {
         Ok(None)
     }
 }

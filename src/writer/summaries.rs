@@ -229,7 +229,16 @@ impl SummaryWriter {
         embedding: Embedding<'_>,
         step: impl Into<Step>,
     ) -> Result<()> {
-        self.add(tag.into(), step.into(), |label| embedding.draft(label.tag, label.step))
+        let Some(run) = &self.run else { return Ok(()) };
+        let (tag, step) = (tag.into(), step.into());
+        let label = run.label(&tag, step)?;
+        let mut draft =
+            embedding.draft(label.tag, label.step).map_err(|error| error.for_tag(label.tag))?;
+        // The flusher warns only of the tags in event files.
+        let about_sprites = draft.advice.take();
+        run.pipeline.push_draft(label, step.given_time(), draft)?;
+        run.warn(label, about_sprites.and_then(|text| run.warnings.note_sprites(label, &text)));
+        Ok(())
     }
 
     /// Logs a point cloud or a mesh of triangles.

@@ -27,6 +27,8 @@ struct State {
     divergences: HashMap<RunId, Divergence>,
     /// The scalars that have been too large for an `f32`.
     overflowed: HashSet<Series>,
+    /// The embeddings whose sprites have had a warning.
+    suspect_sprites: HashSet<Series>,
     /// Each PR curve's first number of thresholds, or `None` once a change has been warned of.
     thresholds: HashMap<Series, Option<usize>>,
 }
@@ -109,6 +111,12 @@ impl Warnings {
                 label.step
             )
         })
+    }
+
+    pub(super) fn note_sprites(&self, label: Label<'_>, warning: &str) -> Option<String> {
+        let suspects = &mut self.lock().suspect_sprites;
+        (suspects.len() < MAX_TAGS && suspects.insert(Series::of(label)))
+            .then(|| format!("in the sprites, {warning} (at step {})", label.step))
     }
 
     pub(super) fn note_thresholds(&self, label: Label<'_>, count: usize) -> Option<String> {

@@ -219,7 +219,7 @@ fn a_pr_curve_whose_thresholds_change_gets_one_warning() {
 #[cfg(feature = "media")]
 #[test]
 fn pixels_and_samples_in_another_range_get_one_warning() {
-    use tensorlog::{Audio, Image, Images};
+    use tensorlog::{Audio, Embedding, Image, Images, Video};
 
     let (_, warnings) = run(|writer| {
         for step in 0..3 {
@@ -227,6 +227,13 @@ fn pixels_and_samples_in_another_range_get_one_warning() {
             writer.add_image("signed", Image::hw(&[-1_f64, 1.0], [1, 2]), step)?;
             writer.add_images("deep", Images::nchw(&[0_u16, 4095], [2, 1, 1, 1]), step)?;
             writer.add_image("nan", Image::hw(&[NAN, 1.0, 2.0], [1, 3]).normalize(), step)?;
+            writer.add_video("clip", Video::tchw(&[0_f32, 200.0], [2, 1, 1, 1]), step)?;
+            let sprites = Images::nchw(&[0_f32, 16.0], [2, 1, 1, 1]);
+            writer.add_embedding(
+                "points",
+                Embedding::new(&[1, 2], [2, 1]).sprites(sprites),
+                step,
+            )?;
             writer.add_audio("loud", Audio::mono(&[-32_768_f32, 100.0], 8000), step)?;
             writer.add_audio("mute", Audio::mono(&[NAN, 0.5], 8000), step)?;
 
@@ -243,6 +250,8 @@ fn pixels_and_samples_in_another_range_get_one_warning() {
         "the pixels run from -1 to 1",
         "the pixels run from 0 to 4095, but 0 is black and 255 is white",
         "1 of 3 values are NaN",
+        "the pixels run from 0 to 200",
+        "in the sprites, the pixels run from 0 to 16",
         "the samples run from -32768 to 100",
         "1 of 2 samples are NaN",
     ];
