@@ -89,7 +89,7 @@ fn flush_each(mut take_result: impl FnMut(&Queue, Result<()>)) {
 }
 
 /// Flushes rather than closes, since other threads and exit handlers may still log.
-#[cfg_attr(not(unix), allow(dead_code))]
+#[cfg_attr(not(any(unix, windows)), allow(dead_code))]
 extern "C" fn at_exit() {
     IS_EXITING.store(true, Relaxed);
     live_queues().iter().for_each(|queue| queue.flush_each_call());
@@ -144,8 +144,40 @@ mod unix {
     }
 }
 
-/// Windows has no fork, and `process::exit` ends the flusher there before any hook could run.
-#[cfg(not(unix))]
+#[cfg(windows)]
+pub(super) use windows::install_hooks;
+
+/// The hook runs when `main` returns or C's `exit` is called. Rust's `process::exit` goes straight
+/// to `ExitProcess`, which ends every other thread before it runs any code of ours.
+#[cfg(windows)]
+mod windows {
+    use std::ffi::c_int;
+    use std::io;
+
+    use super::{AtomicBool, Relaxed, at_exit};
+
+    // SAFETY: this is the signature in the C standard, and any plain function may be passed.
+    unsafe extern "C" {
+        safe fn atexit(hook: extern "C" fn()) -> c_int;
+    }
+    windows_link::link!("ntdll.dll" "system" fn RtlDllShutdownInProgress() -> u8);
+
+    pub(in crate::pipeline) fn install_hooks() -> io::Result<()> {
+        static INSTALLED: AtomicBool = AtomicBool::new(false);
+        let failed = !INSTALLED.swap(true, Relaxed) && atexit(at_exit_if_threads_live) != 0;
+        if failed { Err(io::ErrorKind::OutOfMemory.into()) } else { Ok(()) }
+    }
+
+    /// A DLL's hooks run inside `ExitProcess`, where a wait for the flusher would never end.
+    extern "C" fn at_exit_if_threads_live() {
+        // SAFETY: the function takes nothing, and only reads a flag.
+        if unsafe { RtlDllShutdownInProgress() } == 0 {
+            at_exit();
+        }
+    }
+}
+
+#[cfg(not(any(unix, windows)))]
 pub(super) fn install_hooks() -> std::io::Result<()> {
     Ok(())
 }

@@ -14,7 +14,7 @@ use crate::proto::{Event, event::What};
 use crate::store::{Listed, Sink, Store};
 use crate::{Builder, Error, SummaryWriter, record};
 
-pub(super) const ROOT: &str = "/run";
+pub(super) const ROOT: &str = if cfg!(windows) { "C:/run" } else { "/run" };
 /// For tests in which the timer must play no part.
 pub(super) const NEVER: Duration = Duration::MAX;
 

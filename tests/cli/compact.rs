@@ -75,7 +75,9 @@ fn an_output_that_could_harm_the_source_or_other_files_is_refused() {
     let before = tree(&dir);
     assert_refused(&dir, "compact logs logs", "must be outside");
     assert_refused(&dir, "compact logs ./logs/new/copy", "must be outside");
-    assert_refused(&dir, "compact logs new/../logs/copy", "cannot resolve");
+    // Windows resolves `..` without looking for the folder before it.
+    let cause = if cfg!(windows) { "must be outside" } else { "cannot resolve" };
+    assert_refused(&dir, "compact logs new/../logs/copy", cause);
     assert_refused(&dir, "compact logs .", "must be new or empty");
     assert_refused(&dir, "compact logs gs://bucket/x", "must be a local folder");
     assert_eq!((tree(&dir), fs::read_dir(&dir).unwrap().count()), (before, 1));
