@@ -22,7 +22,7 @@ pub(crate) struct Draft {
     /// The memory that it holds, which counts against the buffer.
     pub(crate) bytes: usize,
     /// A warning for the user, which is given once for the tag.
-    pub(crate) advice: Option<String>,
+    pub(crate) warning: Option<String>,
     pub(crate) kind: Kind,
     /// Does what the caller was spared, such as compression.
     pub(crate) finish: Finish,
@@ -71,7 +71,7 @@ impl Draft {
         finish: impl FnOnce() -> Result<Content> + Send + 'static,
     ) -> Self {
         let kind = if bytes < SLOW_BYTES { Kind::Quick } else { Kind::Slow };
-        Self { bytes: bytes + OVERHEAD_BYTES, advice: None, kind, finish: Box::new(finish) }
+        Self { bytes: bytes + OVERHEAD_BYTES, warning: None, kind, finish: Box::new(finish) }
     }
 
     /// A draft with nothing left to do.

@@ -55,7 +55,7 @@ pub enum ErrorKind {
     Closed,
     /// The writer belongs to the process that this one was forked from.
     Forked,
-    /// Advice for [`on_error`](crate::Builder::on_error). It never means that an event was lost.
+    /// A warning for [`on_error`](crate::Builder::on_error). It never means that an event was lost.
     Warning,
     /// A file ends part-way through a record, as it may while being written or after a kill.
     Truncated,

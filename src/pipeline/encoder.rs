@@ -71,10 +71,10 @@ impl Encoder {
     }
 
     pub(super) fn start(&mut self, label: Label<'_>, time: f64, draft: Draft) {
-        let (Draft { bytes, advice, finish, .. }, results) = (draft, self.results.0.clone());
+        let (Draft { bytes, warning, finish, .. }, results) = (draft, self.results.0.clone());
         let Label { run, step, .. } = label;
         let (tag, description) = (label.tag.into(), label.description.into());
-        let (bytes, warning) = (bytes + label.text_len() + size_of::<Job>(), advice);
+        let (bytes, warning) = (bytes + label.text_len() + size_of::<Job>(), warning);
         let job = Job { run, tag, description, step, bytes, time, warning, is_purged: false };
         self.jobs.push_back(job);
         *self.jobs_by_tag.entry(hash(label)).or_default() += 1;

@@ -89,14 +89,14 @@ impl<'a> Audio<'a> {
             bits_per_sample: 16,
             sample_format: SampleFormat::Int,
         };
-        let advice = if class == Class::I16 { None } else { advice(&samples) };
+        let warning = if class == Class::I16 { None } else { warning(&samples) };
         let bytes = size_of_val(&pcm[..]);
         let finish = move || Ok(Content::Values(vec![clip(&pcm, spec)?]));
-        Ok(Draft { advice, ..Draft::deferred(bytes, finish) })
+        Ok(Draft { warning, ..Draft::deferred(bytes, finish) })
     }
 }
 
-fn advice(floats: &Numbers<'_>) -> Option<String> {
+fn warning(floats: &Numbers<'_>) -> Option<String> {
     let extent @ Extent { min, max, nans } = Extent::of(floats);
     if extent.overshoots(-1.0..=1.0) {
         return Some(format!(

@@ -54,7 +54,7 @@ struct Sheet {
     bytes: usize,
     /// The width and height of one sprite.
     sprite_size: [usize; 2],
-    advice: Option<String>,
+    warning: Option<String>,
     make_png: Box<dyn FnOnce() -> Result<Vec<u8>> + Send>,
 }
 
@@ -103,7 +103,7 @@ impl<'a> Embedding<'a> {
         check_event_bytes(len.saturating_mul(size_of::<f32>()))?;
         let labels = self.label_table()?;
         let sheet = self.sheet()?;
-        let advice = sheet.as_ref().and_then(|sheet| sheet.advice.clone());
+        let warning = sheet.as_ref().and_then(|sheet| sheet.warning.clone());
         let vectors = self.vectors.to_f32s();
 
         let extra_bytes =
@@ -120,7 +120,7 @@ impl<'a> Embedding<'a> {
             }
             Ok(Content::Files(entry.into_files()))
         });
-        Ok(Draft { kind: Kind::Files, advice, ..draft })
+        Ok(Draft { kind: Kind::Files, warning, ..draft })
     }
 
     fn label_table(&self) -> Result<Option<String>> {
@@ -165,7 +165,7 @@ impl<'a> Embedding<'a> {
         Ok(Some(Sheet {
             bytes: frames.bytes(),
             sprite_size: [size.width, size.height],
-            advice: frames.advice.clone(),
+            warning: frames.warning.clone(),
             make_png: Box::new(move || frames.tile(sheet, across, 0).png()),
         }))
     }

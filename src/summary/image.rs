@@ -138,13 +138,13 @@ impl<'a> Image<'a> {
         let boxes = Boxes(finite.map(|(index, &corners)| (corners, label(index))).collect());
 
         let left_out = count - boxes.0.len();
-        let advice = (left_out > 0)
+        let warning = (left_out > 0)
             .then(|| format!("{left_out} of {count} boxes are not finite, and were left out"))
-            .or_else(|| frames.advice.clone());
+            .or_else(|| frames.warning.clone());
         let box_bytes: usize = boxes.0.iter().map(|entry| size_of_val(entry) + entry.1.len()).sum();
         let bytes = frames.bytes() + box_bytes;
         let finish = move || boxes.draw(frames.into_raster()).png_content();
-        Ok(Draft { advice, ..Draft::deferred(bytes, finish) })
+        Ok(Draft { warning, ..Draft::deferred(bytes, finish) })
     }
 }
 

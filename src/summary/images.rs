@@ -80,8 +80,8 @@ impl<'a> Images<'a> {
         check_event_bytes(shape::size(&[height, width, size.channels])?)?;
 
         let (frames, sheet) = (self.pixels.frames()?, Size { height, width, ..size });
-        let (bytes, advice) = (frames.bytes(), frames.advice.clone());
+        let (bytes, warning) = (frames.bytes(), frames.warning.clone());
         let finish = move || frames.tile(sheet, columns, gap).png_content();
-        Ok(Draft { advice, ..Draft::deferred(bytes, finish) })
+        Ok(Draft { warning, ..Draft::deferred(bytes, finish) })
     }
 }

@@ -105,8 +105,9 @@ impl<'a> PrCurve<'a> {
         let content = PrCurvePluginData { num_thresholds: thresholds as u32 }.encode_to_vec();
         let value =
             TensorProto::floats(&[6, thresholds], rows).for_plugin(plugin::PR_CURVES, content);
-        let advice = (nans > 0).then(|| format!("{nans} of the scores are NaN, and were left out"));
-        Ok(Draft { advice, ..Draft::values(vec![value])? })
+        let warning =
+            (nans > 0).then(|| format!("{nans} of the scores are NaN, and were left out"));
+        Ok(Draft { warning, ..Draft::values(vec![value])? })
     }
 
     /// Also says how many scores were NaN.

@@ -86,13 +86,13 @@ impl<'a> Video<'a> {
             u16::MAX
         );
         let frames = self.pixels.frames()?;
-        let advice = frames.advice.clone();
+        let warning = frames.warning.clone();
         let draft = Draft::deferred(frames.bytes(), move || {
             let file = gif(&frames, fps.min(MAX_FPS)).map_err(codec_error)?;
             Ok(Content::Values(vec![size.image(file)]))
         });
         // Choosing a frame's palette takes milliseconds however small the frame is.
-        Ok(Draft { advice, ..draft.slow() })
+        Ok(Draft { warning, ..draft.slow() })
     }
 }
 

@@ -235,7 +235,7 @@ impl SummaryWriter {
         let mut draft =
             embedding.draft(label.tag, label.step).map_err(|error| error.for_tag(label.tag))?;
         // The flusher warns only of the tags in event files.
-        let about_sprites = draft.advice.take();
+        let about_sprites = draft.warning.take();
         run.pipeline.push_draft(label, step.given_time(), draft)?;
         run.warn(label, about_sprites.and_then(|text| run.warnings.note_sprites(label, &text)));
         Ok(())

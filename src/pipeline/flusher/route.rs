@@ -52,7 +52,7 @@ impl Flusher {
     fn encode(&mut self, label: Label<'_>, time: f64, draft: Draft, deadline: Instant) {
         if draft.kind == Kind::Quick && !self.encoder.holds_tag(label) {
             let content = finish_or_fail(draft.finish);
-            return self.push(label, time, content, draft.advice.as_deref());
+            return self.push(label, time, content, draft.warning.as_deref());
         }
         self.encoder.start(label, time, draft);
         // If the encoder is behind already, waiting for it would only delay the other events.

@@ -63,7 +63,7 @@ impl Plot {
         complete: impl FnOnce(&mut Self) + Send + 'static,
     ) -> Draft {
         let unknown = self.rows.letter_without_glyph().or(self.columns.letter_without_glyph());
-        let advice = unknown.map(|letter| {
+        let warning = unknown.map(|letter| {
             format!("the font has no {letter:?}, so a box is drawn; it has Latin, Greek and Cyrillic letters")
         });
         let bytes = bytes
@@ -78,7 +78,7 @@ impl Plot {
             let file = raster.png_with(png::Compression::Fastest)?;
             Ok(Content::Values(vec![raster.size.image(file)]))
         };
-        Draft { advice, ..Draft::deferred(bytes, finish).slow() }
+        Draft { warning, ..Draft::deferred(bytes, finish).slow() }
     }
 
     fn draw(&self) -> Raster {

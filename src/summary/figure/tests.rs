@@ -163,9 +163,9 @@ fn a_draft_holds_what_it_says_and_is_slow() {
 #[test]
 fn the_font_has_three_alphabets_and_other_letters_get_a_warning() {
     assert!(('A'..='z').chain('À'..='ſ').chain('α'..='ω').chain('Ѐ'..='џ').all(has_letter));
-    let advice = |label| row_of(&[0.0]).row_labels(&[label]).draft().unwrap().advice;
-    assert_eq!(["Ġcat", "▁кот", "\n", " "].map(advice), [None, None, None, None]);
-    assert!(advice("猫").unwrap().starts_with("the font has no '猫'"));
+    let warning = |label| row_of(&[0.0]).row_labels(&[label]).draft().unwrap().warning;
+    assert_eq!(["Ġcat", "▁кот", "\n", " "].map(warning), [None, None, None, None]);
+    assert!(warning("猫").unwrap().starts_with("the font has no '猫'"));
 }
 
 #[test]

@@ -43,7 +43,7 @@ pub(in crate::summary) struct Frames {
     order: Order,
     pub(in crate::summary) size: Size,
     /// A warning about values that the bytes do not show truly.
-    pub(in crate::summary) advice: Option<String>,
+    pub(in crate::summary) warning: Option<String>,
 }
 
 impl<'a> Pixels<'a> {
@@ -108,13 +108,13 @@ impl<'a> Pixels<'a> {
                 bytes.extend(levels.inspect(|&level| is_suspect |= is_far_out(level)).map(to_byte));
             }),
         }
-        let advice = is_suspect.then(|| self.advice(black, white)).flatten();
-        Ok(Frames { bytes, order: self.order, size, advice })
+        let warning = is_suspect.then(|| self.warning(black, white)).flatten();
+        Ok(Frames { bytes, order: self.order, size, warning })
     }
 
     /// Clamping to a range that the user chose is intended, so then only NaNs get a warning.
     #[cold]
-    fn advice(&self, black: f64, white: f64) -> Option<String> {
+    fn warning(&self, black: f64, white: f64) -> Option<String> {
         let extent @ Extent { min, max, nans } = Extent::of(&self.numbers);
         if matches!(self.scale, Scale::OfType) && extent.overshoots(black..=white) {
             return Some(format!(
@@ -194,7 +194,7 @@ impl Frames {
     pub(in crate::summary) fn rasters(&self) -> impl Iterator<Item = Raster> {
         self.bytes
             .chunks(self.size.bytes())
-            .map(|frame| Self { bytes: frame.to_vec(), advice: None, ..*self }.into_raster())
+            .map(|frame| Self { bytes: frame.to_vec(), warning: None, ..*self }.into_raster())
     }
 
     /// There must be just one picture.
