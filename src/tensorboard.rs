@@ -32,6 +32,10 @@ pub(crate) mod reserved_tag {
 /// charts by what precedes the first slash, so it shows all of these counts together.
 pub(crate) const NON_FINITE_PREFIX: &str = "non_finite/";
 
+/// TensorBoard cannot sort a column of hyperparameters that mixes numbers and strings. So `None`,
+/// NaN and the like go in a second column, whose name ends with this.
+pub(crate) const TEXT_COLUMN_SUFFIX: &str = " (as text)";
+
 /// Names that mean something to the Graphs dashboard.
 pub(crate) mod graph {
     /// A node with this op is drawn small, beside each node that uses it.

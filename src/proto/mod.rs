@@ -4,6 +4,7 @@
 #![cfg_attr(not(feature = "media"), allow(dead_code))]
 
 pub(crate) mod encode;
+mod hparams;
 pub(crate) mod memory;
 mod metadata;
 mod tensor;

@@ -128,8 +128,8 @@ fn hparams(stored: &summary::Value) -> Result<Value, Malformed> {
     let message = proto::HParamsPluginData::decode(content).map_err(|error| error.to_string())?;
     Ok(match message.data {
         Some(Data::SessionStartInfo(start)) => {
-            let hparams = start.hparams.into_iter().map(|(name, value)| (name, hparam(value)));
-            Value::HParams(hparams.collect())
+            let hparams = start.into_named_hparams().into_iter();
+            Value::HParams(hparams.map(|(name, value)| (name, hparam(value))).collect())
         }
         Some(Data::SessionEndInfo(end)) => Value::Status(match end.status() {
             proto::Status::Unknown => Status::Unknown,

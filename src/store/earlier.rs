@@ -118,7 +118,7 @@ fn values(event: &Event) -> &[Value] {
 fn hparams(value: &Value) -> Option<HParams> {
     let metadata = value.metadata.as_ref().filter(|_| value.tag == reserved_tag::HPARAMS)?;
     match HParamsPluginData::decode(&*metadata.plugin_data.as_ref()?.content).ok()?.data? {
-        Data::SessionStartInfo(start) => Some(start.hparams),
+        Data::SessionStartInfo(start) => Some(start.into_named_hparams()),
         _ => None,
     }
 }

@@ -1,8 +1,9 @@
-//! Named metrics. What TensorBoard's table makes of them is for `tests/python`.
+//! Named metrics and text columns. What TensorBoard's table makes of them is for `tests/python`.
 
+use tensorlog::read::{HParam, Run};
 use tensorlog::{ErrorKind, HParams, SummaryWriter};
 
-use crate::points;
+use crate::{points, watched};
 
 #[test]
 fn a_named_metric_is_copied_however_it_is_logged() {
@@ -39,4 +40,47 @@ fn bad_names_are_refused_and_nothing_is_logged() {
     }
     writer.add_scalar("0", 1, 1).unwrap();
     assert_eq!(writer.stats().accepted(), 1);
+}
+
+#[test]
+fn a_value_in_a_text_column_is_read_under_its_own_name() {
+    let dir = tempfile::tempdir().unwrap();
+    let hparams = HParams::new()
+        .set("clip", None::<f64>)
+        .set("floor", f32::NEG_INFINITY)
+        .set("limit", None::<u32>)
+        .set("limit (as text)", "7")
+        .set("loss", f64::NAN)
+        .set("note (as text)", "my own name")
+        .set("seed", u64::MAX);
+    SummaryWriter::new(&dir).unwrap().add_hparams(hparams).unwrap();
+
+    let expected = [
+        ("clip", "None"),
+        ("floor", "-inf"),
+        ("limit", "None"),
+        ("limit (as text)", "7"),
+        ("loss", "NaN"),
+        ("note (as text)", "my own name"),
+        ("seed", "18446744073709551615"),
+    ];
+    let expected = expected.map(|(name, text)| (name.to_owned(), HParam::Text(text.to_owned())));
+    assert_eq!(Run::open(&dir).unwrap().hparams().unwrap(), expected.into());
+}
+
+#[test]
+fn a_resume_compares_a_text_column_under_its_own_name() {
+    let dir = tempfile::tempdir().unwrap();
+    let reports_of = |clip: tensorlog::HParam| {
+        let (builder, reports) = watched(&dir);
+        let writer = builder.build().unwrap();
+        writer.add_hparams(HParams::new().set("clip", clip)).unwrap();
+        writer.close().unwrap();
+        reports.try_iter().map(|error| error.to_string()).collect::<Vec<_>>()
+    };
+    // Version 0.1 stored `None` like this.
+    assert_eq!(reports_of("None".into()), [""; 0]);
+    assert_eq!(reports_of(None::<f64>.into()), [""; 0]);
+    let reports = reports_of(f64::INFINITY.into());
+    assert!(matches!(&reports[..], [one] if one.contains("\"clip\" is not")), "{reports:?}");
 }

@@ -126,8 +126,11 @@ impl HParams {
     pub(crate) fn draft(&self) -> Result<Draft> {
         self.error.clone().map_or(Ok(()), Err)?;
         ensure!(!self.values.contains_key(""), "a hyperparameter's name is empty");
-        let hparams =
-            self.values.iter().map(|(name, value)| (value.column(name), value.proto())).collect();
+        let hparams = self.values.iter().map(|(name, value)| {
+            let free_column = value.text_column(name).filter(|it| !self.values.contains_key(it));
+            (free_column.unwrap_or_else(|| name.clone()), value.proto())
+        });
+        let hparams = hparams.collect();
         let start =
             SessionStartInfo { hparams, group_name: self.group.clone(), ..Default::default() };
         draft(Data::SessionStartInfo(start))

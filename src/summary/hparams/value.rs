@@ -3,12 +3,10 @@
 use crate::Number;
 use crate::number::{Class, class_of, magnitude, to_f64};
 use crate::proto::{self, value::Kind};
+use crate::tensorboard::TEXT_COLUMN_SUFFIX;
 
 /// Every integer up to this has an exact `f64`.
 const MAX_EXACT: u128 = 1 << f64::MANTISSA_DIGITS;
-
-/// Ends the name of the column that shows what a hyperparameter's own column cannot hold.
-pub(crate) const TEXT_COLUMN_SUFFIX: &str = " (as text)";
 
 /// The value of a hyperparameter: any number, `bool` or string, or an `Option` or list of those.
 ///
@@ -18,6 +16,7 @@ pub(crate) const TEXT_COLUMN_SUFFIX: &str = " (as text)";
 /// A column of numbers cannot hold `None`, NaN, an infinity or an integer beyond 2⁵³, and
 /// TensorBoard cannot sort a column that mixes numbers and strings. So such a value leaves its own
 /// column blank, and is shown in a second column of strings, named like `clip (as text)`.
+/// [`Run::hparams`](crate::read::Run::hparams) gives it as text under the name `clip`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HParam(Form);
 
@@ -56,12 +55,9 @@ impl HParam {
         }
     }
 
-    /// The column that it goes in, if it is set under `name`.
-    pub(super) fn column(&self, name: &str) -> String {
-        match self.0 {
-            Form::InPlaceOfNumber(_) => format!("{name}{TEXT_COLUMN_SUFFIX}"),
-            _ => name.to_owned(),
-        }
+    /// The second column that it belongs in, if it does not suit the column `name`.
+    pub(super) fn text_column(&self, name: &str) -> Option<String> {
+        matches!(self.0, Form::InPlaceOfNumber(_)).then(|| format!("{name}{TEXT_COLUMN_SUFFIX}"))
     }
 
     pub(super) fn proto(&self) -> proto::Value {
