@@ -79,8 +79,7 @@ impl Sampler {
                 own_writer.report(warning);
                 None
             });
-            let (machine, network) = (Machine::new(local_dir), Network::new());
-            let sources = Sources { process, machine, network, gpus, rates_read: Instant::now() };
+            let sources = Sources::new(process, gpus, local_dir);
             sources.log_until(&stopped, interval.max(MIN_INTERVAL), &own_writer);
             drop(end);
         };
@@ -130,6 +129,13 @@ struct Sources {
 }
 
 impl Sources {
+    /// Every rate is counted from now, however long ago `process` was made.
+    fn new(mut process: Process, gpus: Option<Gpus>, local_dir: Option<PathBuf>) -> Self {
+        let (machine, network) = (Machine::new(local_dir), Network::new());
+        process.restart_rates();
+        Self { process, machine, network, gpus, rates_read: Instant::now() }
+    }
+
     /// Logs a sample at once, after each interval, and when it is stopped.
     fn log_until(mut self, stopped: &Receiver<()>, interval: Duration, writer: &SummaryWriter) {
         let (first_step, started) = (first_step(writer), Instant::now());

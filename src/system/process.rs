@@ -23,8 +23,13 @@ struct Totals {
 impl Process {
     pub(super) fn new() -> Self {
         let mut process = Self { system: System::new(), totals: None };
-        process.totals = keeping_file_limit(|| process.read_totals());
+        keeping_file_limit(|| process.restart_rates());
         process
+    }
+
+    /// Leaves what the process has done so far out of the next rates.
+    pub(super) fn restart_rates(&mut self) {
+        self.totals = self.read_totals();
     }
 
     pub(super) fn read_levels(&mut self, sample: &mut Sample) {
@@ -101,4 +106,22 @@ fn keeping_file_limit<T>(work: impl FnOnce() -> T) -> T {
 #[cfg(not(target_os = "linux"))]
 fn keeping_file_limit<T>(work: impl FnOnce() -> T) -> T {
     work()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use super::*;
+    use crate::system::Sources;
+
+    #[test]
+    fn work_done_while_the_gpu_driver_starts_is_not_in_the_first_rates() {
+        let (mut process, deadline) = (Process::new(), Instant::now() + Duration::from_secs(60));
+        let after_work = process.read_totals().unwrap().cpu + Duration::from_millis(20);
+        while process.read_totals().unwrap().cpu < after_work {
+            assert!(Instant::now() < deadline);
+        }
+        assert!(Sources::new(process, None, None).process.totals.unwrap().cpu >= after_work);
+    }
 }

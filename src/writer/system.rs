@@ -11,6 +11,8 @@ use crate::{Result, Stall};
 
 /// Enough for hours of samples while storage is failing.
 const BUFFER_BYTES: usize = 8 << 20;
+/// A healthy sample takes time too, so it is not called stuck any sooner than this.
+const MIN_STALL_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Builder {
     /// Logs how busy the process, the machine and its NVIDIA GPUs are, once in each `interval`.
@@ -53,9 +55,9 @@ pub(super) fn start(
             pipeline.report(error);
         }
     });
-    let (stall_timeout, forward) = (config.stall_timeout, report.clone());
+    let (stall_timeout, forward) = (config.stall_timeout.max(MIN_STALL_TIMEOUT), report.clone());
     let mut builder = Builder::new(&dir.join(system::run_name()));
-    builder.config = Config { purge_step: None, ..config };
+    builder.config = Config { purge_step: None, stall_timeout, ..config };
     let writer = builder
         .buffer_bytes(BUFFER_BYTES)
         .when_stalled(Stall::Discard)

@@ -47,3 +47,14 @@ fn the_users_run_and_counts_are_as_without_them() {
     assert_eq!(points(&dir, MEMORY), [(7, 0.5)]);
     assert_eq!(Run::open(&dir).unwrap().last_step().unwrap(), Some(7));
 }
+
+#[test]
+fn a_short_stall_timeout_does_not_cut_off_the_last_sample() {
+    let dir = tempfile::tempdir().unwrap();
+    let (builder, reports) = watched(&dir);
+    let builder = builder.system_metrics(Duration::MAX).stall_timeout(Duration::ZERO);
+    // With no time allowed for storage, `close` may give up on the user's own run.
+    builder.build().unwrap().close().ok();
+    assert_eq!(points(system_run(dir.path()), MEMORY).len(), 2);
+    assert!(reports.try_iter().all(|report| !report.to_string().contains("stuck in the GPU")));
+}
