@@ -56,7 +56,8 @@ use total::Method;
 /// # Errors
 ///
 /// Recording returns nothing. A value that cannot be recorded is left out, and
-/// [`on_error`](crate::Builder::on_error) is told once for the tag. That happens if:
+/// [`on_error`](crate::Builder::on_error) is told once for the tag, for up to 1,000 tags. That
+/// happens if:
 ///
 /// - the tag is not a valid [`Tag`], or was first used with another method or window length;
 /// - a weight is negative, or a window's length is not from 1 to 1,000,000;
@@ -107,7 +108,8 @@ impl Meter {
 
     /// Logs a mean in which each value counts `weight` times, as for batches of different sizes.
     ///
-    /// If every weight since the last dump is zero, the tag is left out.
+    /// If every weight since the last dump is zero, the tag is left out. A NaN or an infinity makes
+    /// the result NaN even if its weight is zero.
     ///
     /// ```
     /// # let meter = tensorlog::SummaryWriter::disabled().meter();

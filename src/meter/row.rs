@@ -74,11 +74,12 @@ fn printable(tag: &str) -> String {
     text
 }
 
-/// How wide a terminal draws the text. Chinese, Japanese and Korean letters take two columns.
+/// How wide a terminal draws the text. East Asian letters and most emoji take two columns.
 fn columns(text: &str) -> usize {
     let width = |letter| match letter {
         '\u{300}'..='\u{36f}' => 0,
         '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{ff01}'..='\u{ff60}' => 2,
+        '\u{1f300}'..='\u{1faff}' => 2,
         _ => 1,
     };
     text.chars().map(width).sum()

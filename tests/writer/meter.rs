@@ -307,6 +307,7 @@ fn a_row_prints_aligned_whatever_its_tags_and_numbers() {
         ("tiny", 1.0e-7),
         ("zero", 0.0),
         ("損失", 9999.99),
+        ("🔥", 1.0),
     ];
     values.into_iter().for_each(|(tag, value)| meter.last(tag, value));
     let lines = [
@@ -316,6 +317,7 @@ fn a_row_prints_aligned_whatever_its_tags_and_numbers() {
         "tiny          1e-7",
         "zero             0",
         "損失         10000",
+        "🔥               1",
     ];
     assert_eq!(meter.dump(0).unwrap().to_string(), lines.join("\n"));
 }
