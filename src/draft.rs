@@ -34,10 +34,18 @@ pub(crate) type Finish = Box<dyn FnOnce() -> Result<Content> + Send>;
 pub(crate) enum Kind {
     /// The flusher finishes it.
     Quick,
+    /// The same, and it is let in even for a run that is failing, since a purge covers many runs.
+    Purge,
     /// The encoder thread finishes it.
     Slow,
     /// The same, and it gives `Content::Files`, so it does not depend on the run's event file.
     Files,
+}
+
+impl Kind {
+    pub(crate) fn is_quick(self) -> bool {
+        matches!(self, Self::Quick | Self::Purge)
+    }
 }
 
 pub(crate) enum Content {

@@ -1,5 +1,9 @@
 //! Events in the form that is cheapest for a caller to append.
 
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
 use super::clock::Stamp;
 use crate::draft::Draft;
 
@@ -20,6 +24,11 @@ pub(crate) struct Label<'a> {
 }
 
 impl Label<'_> {
+    /// Stands for the run and the tag where a rare collision does no harm.
+    pub(super) fn series(&self) -> u64 {
+        FixedState::default().hash_one((self.run, self.tag))
+    }
+
     #[inline]
     pub(super) fn text_len(&self) -> usize {
         self.tag.len() + self.description.len()

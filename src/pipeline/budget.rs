@@ -85,12 +85,12 @@ impl Budget {
             true => usage.large == 0 || usage.total() + bytes <= self.shared_bytes(),
             false => usage.small == 0 || usage.small + bytes <= self.small_bytes(usage),
         };
-        let has_no_hope = match to {
+        let waiting_is_useless = match to {
             Target::Working => false,
             Target::Failing => self.is_full_of_failures(usage, bytes),
             Target::Stalled => !fits,
         };
-        match (has_no_hope, self.when_stalled) {
+        match (waiting_is_useless, self.when_stalled) {
             (false, _) if fits => Decision::Admit,
             (false, _) | (true, Stall::Wait) => Decision::Wait,
             (true, Stall::Fail) => Decision::Refuse,

@@ -145,9 +145,12 @@ impl Embeddings {
         progress.written += self.written;
         for embedding in &self.failed {
             progress.usage.failing += embedding.bytes();
-            progress
-                .failures
-                .extend(embedding.health.error().map(|e| ((embedding.run, true), e.clone())));
+            let error = embedding.health.error().cloned();
+            progress.failing_embeddings.extend(error.map(|error| (embedding.series, error)));
+        }
+        if self.in_round.is_empty() && self.untried_bytes < self.next_round.0 {
+            // Tiny embeddings that wait for others must not keep a large event out meanwhile.
+            return progress.usage.encoded += self.untried_bytes;
         }
         let bytes = self.untried_bytes + self.in_round.iter().sum::<usize>();
         let Some(error) = &self.stall_error else { return progress.usage.large += bytes };

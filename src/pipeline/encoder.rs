@@ -1,13 +1,13 @@
 //! Finishes slow drafts on a thread of their own, so that other events can overtake them.
 
 use std::collections::VecDeque;
-use std::hash::BuildHasher;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
-use foldhash::{HashMap, quality::FixedState};
+use foldhash::HashMap;
 
 use super::batch::{Label, RunId};
+use super::queue::Progress;
 use super::worker::Worker;
 use crate::draft::{Content, Draft, Finish};
 use crate::{Error, ErrorKind, Result};
@@ -16,11 +16,11 @@ pub(super) struct Encoder {
     worker: Worker,
     /// Oldest first, which is the order in which their results arrive.
     jobs: VecDeque<Job>,
-    /// How many of the jobs each tag has, by the hash of its run and name.
+    /// How many of the jobs each tag has.
     jobs_by_tag: HashMap<u64, usize>,
     results: (Sender<Result<Content>>, Receiver<Result<Content>>),
     /// The memory that the jobs hold.
-    pub(super) bytes: usize,
+    bytes: usize,
     pub(super) finished: u64,
 }
 
@@ -67,7 +67,7 @@ impl Encoder {
     /// Whether an event must follow an earlier one through the encoder, to keep its tag in order.
     #[inline]
     pub(super) fn holds_tag(&self, label: Label<'_>) -> bool {
-        self.len() > 0 && !label.tag.is_empty() && self.jobs_by_tag.contains_key(&hash(label))
+        self.len() > 0 && !label.tag.is_empty() && self.jobs_by_tag.contains_key(&label.series())
     }
 
     pub(super) fn start(&mut self, label: Label<'_>, time: f64, draft: Draft) {
@@ -77,7 +77,7 @@ impl Encoder {
         let (bytes, warning) = (bytes + label.text_len() + size_of::<Job>(), warning);
         let job = Job { run, tag, description, step, bytes, time, warning, is_purged: false };
         self.jobs.push_back(job);
-        *self.jobs_by_tag.entry(hash(label)).or_default() += 1;
+        *self.jobs_by_tag.entry(label.series()).or_default() += 1;
         self.bytes += bytes;
         // The send fails only once the flusher has ended, and has counted the event as lost.
         let unqueued = self.worker.queue(move || _ = results.send(finish_or_fail(finish)));
@@ -87,7 +87,7 @@ impl Encoder {
     /// The job that the next result belongs to.
     pub(super) fn take_job(&mut self) -> Option<Job> {
         let job = self.jobs.pop_front()?;
-        let tag = hash(job.label());
+        let tag = job.label().series();
         if *self.jobs_by_tag.entry(tag).and_modify(|count| *count -= 1).or_default() == 0 {
             self.jobs_by_tag.remove(&tag);
         }
@@ -97,6 +97,13 @@ impl Encoder {
 
     pub(super) fn purge(&mut self, run: RunId, step: i64) {
         self.jobs.iter_mut().for_each(|job| job.is_purged |= job.run == run && job.step >= step);
+    }
+
+    pub(super) fn count(&self, progress: &mut Progress, buffer_bytes: usize) {
+        progress.usage.large += self.bytes;
+        if self.bytes > buffer_bytes / 2 {
+            progress.slow_series = self.jobs_by_tag.keys().copied().collect();
+        }
     }
 
     /// Ends the thread, and returns how many events it had not finished.
@@ -113,8 +120,4 @@ impl Encoder {
 pub(super) fn finish_or_fail(finish: Finish) -> Result<Content> {
     let panicked = |_| Err(Error::new(ErrorKind::Internal, "encoding the event panicked"));
     catch_unwind(AssertUnwindSafe(finish)).unwrap_or_else(panicked)
-}
-
-fn hash(label: Label<'_>) -> u64 {
-    FixedState::default().hash_one((label.run, label.tag))
 }

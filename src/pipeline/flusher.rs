@@ -24,7 +24,7 @@ use crate::proto::encode;
 use crate::step::unix_seconds;
 use crate::store::{EventLog, Storage};
 use crate::tensorboard::MARKERS_PER_PURGE;
-use write::Occasion;
+use write::Reason;
 
 /// The spare batches of a burst are freed after this long without a well-filled batch.
 const BURST_END: Duration = Duration::from_secs(1);
@@ -105,9 +105,9 @@ impl Flusher {
             if now >= self.next_write {
                 (0..self.queue.send_all()).for_each(|_| self.take_command());
                 // A failure is published and reported, and is retried later.
-                self.write_all(Occasion::Timer).ok();
+                self.write_all(Reason::Timer).ok();
             } else if self.next_retry().is_some_and(|retry| retry <= now) {
-                self.write_all(Occasion::Retry).ok();
+                self.write_all(Reason::Retry).ok();
             }
             if self.burst_end.take_if(|end| *end <= now).is_some() {
                 self.queue.resize_pool(false);
@@ -119,9 +119,7 @@ impl Flusher {
     }
 
     fn wait(&self) {
-        if self.commands.is_empty() {
-            self.queue.refill_channel();
-        }
+        self.queue.refill_channel();
         let mut select = Select::new();
         select.recv(&self.commands);
         select.recv(self.encoder.results());
@@ -133,9 +131,7 @@ impl Flusher {
     }
 
     fn take_command(&mut self) {
-        if self.commands.is_empty() {
-            self.queue.refill_channel();
-        }
+        self.queue.refill_channel();
         match self.commands.try_recv() {
             Ok(Command::Batch(mut batch, usage, sent_at)) => {
                 let is_burst = batch.used_bytes() - batch.draft_bytes() >= usage.small / 8;
@@ -146,9 +142,9 @@ impl Flusher {
                 self.route_batch(&mut batch, sent_at);
                 self.publish(Some((batch, usage)));
             }
-            Ok(Command::NewRun(dir)) => self.add_run(dir),
+            Ok(Command::NewRuns(dirs)) => dirs.into_iter().for_each(|dir| self.add_run(dir)),
             Ok(Command::Flush(level, reply)) => {
-                let result = self.write_all(Occasion::Request(level));
+                let result = self.write_all(Reason::Request(level));
                 let encoder_jobs = self.encoder.finished + self.encoder.len();
                 let (embedding_rounds, is_written) = (None, self.encoder.len() == 0);
                 let flush =
@@ -192,7 +188,7 @@ impl Flusher {
         for flush in self.flushes.drain(..done).collect::<Vec<_>>() {
             let mut result = flush.result;
             if !flush.is_written {
-                result = result.and(self.write_all(Occasion::Request(flush.level)));
+                result = result.and(self.write_all(Reason::Request(flush.level)));
             }
             result = result.and(self.embeddings.error().cloned().map_or(Ok(()), Err));
             if flush.level >= Level::Sync {
@@ -224,12 +220,12 @@ impl Flusher {
     fn publish(&self, emptied: Option<(Batch, Usage)>) {
         let (written, lost) = (self.purged_events, self.lost_events);
         let mut progress = Progress { written, lost, ..Progress::default() };
-        progress.usage.large = self.encoder.bytes;
+        self.encoder.count(&mut progress, self.queue.budget.buffer_bytes);
         for (run, id) in self.runs.iter().zip(0..=u16::MAX) {
             progress.written += run.log.written_events();
             if let Some(error) = run.error() {
                 progress.usage.failing += run.log.pending_bytes() + run.backlog_bytes();
-                progress.failures.insert((id, false), error.clone());
+                progress.failing_runs.insert(id, error.clone());
             } else {
                 progress.usage.encoded += run.log.pending_bytes() + run.backlog_bytes();
             }

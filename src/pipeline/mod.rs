@@ -33,7 +33,7 @@ pub use process::flush_all;
 pub(crate) use process::is_live;
 pub use stats::Stats;
 
-use crate::draft::{Content, Draft};
+use crate::draft::{Content, Draft, Kind};
 use crate::store::{FileNames, StallDetector, Storage, Store};
 use crate::tensorboard::MARKERS_PER_PURGE;
 use crate::{Error, ErrorKind, Result};
@@ -134,7 +134,8 @@ impl Pipeline {
             })
             .collect();
         drop(runs);
-        let markers = labels.iter().map(|_| Draft::ready(0, Content::Purge)).collect();
+        let marker = |_| Draft { kind: Kind::Purge, ..Draft::ready(0, Content::Purge) };
+        let markers = labels.iter().map(marker).collect();
         queue.push_drafts(&labels, time, markers)
     }
 

@@ -81,9 +81,14 @@ pub fn flush_all() -> Result<()> {
 /// Asks all the writers before it waits for any, so that one that hangs holds up no other.
 fn flush_each(mut take_result: impl FnMut(&Queue, Result<()>)) {
     let (start, queues) = (Instant::now(), live_queues().clone());
-    let replies: Vec<_> = queues.iter().map(|queue| queue.request(Level::Flush)).collect();
-    for (queue, reply) in queues.iter().zip(replies) {
-        take_result(queue, queue.wait_for_reply(&reply));
+    let mut awaited: Vec<_> = queues.iter().map(|it| (it, it.request(Level::Flush))).collect();
+    while !awaited.is_empty() {
+        // All are polled in each round, so that writers that hang time out together.
+        let mut may_wait = true;
+        awaited.retain(|(queue, reply)| {
+            let result = queue.poll_reply(reply, std::mem::take(&mut may_wait));
+            result.map(|result| take_result(queue, result)).is_none()
+        });
     }
     queues.iter().for_each(|queue| queue.wait_for_reports(start));
 }

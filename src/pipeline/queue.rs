@@ -6,7 +6,7 @@
 mod admit;
 mod flush;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -30,8 +30,8 @@ const CHANNEL_CAPACITY: usize = 256;
 pub(super) enum Command {
     /// A batch, the memory that it was admitted with, and when it was sent.
     Batch(Batch, Usage, Instant),
-    /// The directory of the run with the next id.
-    NewRun(PathBuf),
+    /// The directories of the runs with the next ids.
+    NewRuns(Vec<PathBuf>),
     Flush(Level, Reply),
 }
 
@@ -51,7 +51,7 @@ pub(super) struct Queue {
 struct State {
     /// Has capacity only in `Phase::Open`, so a scalar that fits needs no other check.
     open: Batch,
-    /// Even a scalar that fits must be checked: failing runs fill the buffer, or the process exits.
+    /// Even a scalar that fits must be checked, because of its run, its tag or the process's exit.
     checks_each_call: bool,
     clock: Clock,
     pool: Pool,
@@ -62,6 +62,8 @@ struct State {
     sent_events: u64,
     /// Events that `Stall::Discard` dropped.
     dropped_events: u64,
+    /// These go with the next batch or flush, so that making a sub-run wakes no thread.
+    new_runs: Vec<PathBuf>,
     /// Commands that found the channel full.
     unsent: VecDeque<Command>,
     /// A large event is waiting for room, and other large ones must not take it.
@@ -95,8 +97,11 @@ pub(super) struct Progress {
     pub(super) usage: Usage,
     pub(super) written: u64,
     pub(super) lost: u64,
-    /// What is failing: a run's event file (`false`), or one of its embeddings (`true`).
-    pub(super) failures: HashMap<(RunId, bool), Error>,
+    pub(super) failing_runs: HashMap<RunId, Error>,
+    /// By `Label::series`.
+    pub(super) failing_embeddings: HashMap<u64, Error>,
+    /// The series in an encoder that is far behind. Their next events wait there, so count as large.
+    pub(super) slow_series: HashSet<u64>,
     /// A write of some embedding hangs, which holds up those of every run.
     pub(super) embeddings_stall: Option<Error>,
 }
@@ -120,6 +125,7 @@ impl Queue {
             sent_usage: Usage::default(),
             sent_events: 0,
             dropped_events: 0,
+            new_runs: Vec::new(),
             unsent: VecDeque::new(),
             room_is_claimed: false,
             stall_is_reported: false,
@@ -186,6 +192,10 @@ impl Queue {
     }
 
     fn send_open_batch(&self, state: &mut State) {
+        if !state.new_runs.is_empty() {
+            let dirs = std::mem::take(&mut state.new_runs);
+            self.send(state, Command::NewRuns(dirs));
+        }
         if state.has_open_batch() {
             let (batch, usage) =
                 (std::mem::take(&mut state.open), std::mem::take(&mut state.open_usage));
@@ -196,7 +206,7 @@ impl Queue {
     }
 
     pub(super) fn add_run(&self, dir: PathBuf) {
-        self.send(&mut self.lock(), Command::NewRun(dir));
+        self.lock().new_runs.push(dir);
     }
 
     /// Sends the open batch, and says how many commands now hold all that has been accepted.
@@ -206,8 +216,11 @@ impl Queue {
         self.commands.len() + state.unsent.len()
     }
 
-    /// Moves commands that found the channel full into it, now that it is empty.
+    /// Moves commands that found the channel full into it, once it is empty.
     pub(super) fn refill_channel(&self) {
+        if !self.commands.is_empty() {
+            return;
+        }
         let mut state = self.lock();
         while !self.commands.is_full()
             && let Some(command) = state.unsent.pop_front()
@@ -232,8 +245,9 @@ impl Queue {
             state.sent_usage.large -= usage.large;
             state.pool.put(batch);
         }
-        state.checks_each_call =
-            state.is_exiting || self.budget.is_full_of_failures(progress.usage, 0);
+        state.checks_each_call = state.is_exiting
+            || !progress.slow_series.is_empty()
+            || self.budget.is_full_of_failures(progress.usage, 0);
         (state.progress, state.stall_is_reported) = (progress, false);
         drop(state);
         self.changed.notify_all();

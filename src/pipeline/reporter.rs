@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::worker::Worker;
+use super::worker::{Job, Worker};
 use crate::{Error, ErrorKind};
 
 /// While the callback is this far behind, warnings are dropped so that they cannot use up memory.
@@ -24,6 +24,8 @@ pub(super) struct Reporter {
 
 struct State {
     worker: Worker,
+    /// Reports for which no thread could be started. The next caller who waits delivers them.
+    unqueued: Vec<Job>,
     queued: u64,
     delivered: u64,
     /// A caller has already waited in vain for the report that is being delivered.
@@ -33,7 +35,8 @@ struct State {
 impl Reporter {
     pub(super) fn new(on_error: Arc<dyn Fn(&Error) + Send + Sync>) -> Arc<Self> {
         let worker = Worker::new("tensorlog-report");
-        let state = State { worker, queued: 0, delivered: 0, is_blocked: false };
+        let state =
+            State { worker, unqueued: Vec::new(), queued: 0, delivered: 0, is_blocked: false };
         Arc::new(Self { on_error, state: Mutex::new(state), delivered: Condvar::new() })
     }
 
@@ -49,8 +52,7 @@ impl Reporter {
         }
         state.queued += 1;
         let unqueued = state.worker.queue(move || reporter.deliver(&error));
-        drop(state);
-        unqueued.into_iter().for_each(|job| job());
+        state.unqueued.extend(unqueued);
     }
 
     fn deliver(&self, error: &Error) {
@@ -68,6 +70,8 @@ impl Reporter {
         if IS_IN_CALLBACK.get() {
             return;
         }
+        let unqueued = std::mem::take(&mut self.lock().unqueued);
+        unqueued.into_iter().for_each(|job| job());
         let state = self.lock();
         let queued = state.queued;
         let is_awaited = |state: &mut State| state.delivered < queued && !state.is_blocked;

@@ -78,6 +78,13 @@ impl Run {
         self.log.push_event(|out| encode::append(&encode::purge_marker(time, step), out));
     }
 
+    #[inline]
+    pub(super) fn rotate_if_full(&mut self) {
+        if self.log.is_full() && self.error().is_none() {
+            self.write(false);
+        }
+    }
+
     pub(super) fn write(&mut self, is_last_chance: bool) {
         self.log.write(is_last_chance, &mut |tag, file| self.tags.description_for(tag, file));
         self.pass_on_reports();

@@ -29,7 +29,8 @@ impl Stats {
         self.accepted
     }
 
-    /// Events that are whole in a file.
+    /// Events that are whole in a file. It also counts those that a purge or a newer embedding made
+    /// needless before they were written.
     pub fn written(&self) -> u64 {
         self.written
     }

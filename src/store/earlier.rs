@@ -14,8 +14,12 @@ use crate::proto::{self, Event, HParamsPluginData, event::What};
 use crate::tensorboard::reserved_tag;
 use crate::{Error, record};
 
-/// How much of the old run, and of the new one, is compared. Both mistakes show at the start.
-const COMPARED_BYTES: usize = 64 << 10;
+/// How many events of the old run, and of the new one, are compared. Both mistakes show at the start.
+const COMPARED_EVENTS: usize = 1000;
+/// A larger record holds an image or the like, and is skipped.
+const MAX_RECORD_BYTES: usize = 256 << 10;
+/// The old run is read in parts that double in size, up to this.
+const MAX_READ_BYTES: usize = 8 << 20;
 /// The oldest files may hold nothing but a header.
 const MAX_FILES_READ: usize = 4;
 
@@ -26,7 +30,7 @@ pub(super) struct EarlierRun {
     /// The first and the last step of each scalar tag.
     steps: HashMap<String, (i64, i64)>,
     hparams: Option<HParams>,
-    bytes_to_compare: usize,
+    events_to_compare: usize,
 }
 
 impl EarlierRun {
@@ -34,17 +38,22 @@ impl EarlierRun {
     /// that cannot be read is left out.
     pub(super) fn read(store: &dyn Store, files: impl Iterator<Item = PathBuf>) -> Self {
         let mut run =
-            Self { steps: HashMap::new(), hparams: None, bytes_to_compare: COMPARED_BYTES };
-        let mut unread = COMPARED_BYTES;
+            Self { steps: HashMap::new(), hparams: None, events_to_compare: COMPARED_EVENTS };
+        let mut unread = COMPARED_EVENTS;
         for path in files.take(MAX_FILES_READ) {
+            let Ok(mut file) = store.read(&path, 0) else { continue };
             let mut bytes = Vec::new();
-            let file = store.read(&path, 0);
-            file.and_then(|file| file.take(unread as u64).read_to_end(&mut bytes)).ok();
-            for event in events(&bytes) {
-                values(&event).iter().for_each(|value| run.remember(event.step, value));
+            while bytes.len() < MAX_READ_BYTES && record::whole_records(&bytes).count() < unread {
+                let part = bytes.len().max(64 << 10) as u64;
+                if !file.by_ref().take(part).read_to_end(&mut bytes).is_ok_and(|len| len > 0) {
+                    break;
+                }
             }
-            unread -= bytes.len();
-            if unread == 0 {
+            for event in events(&bytes).take(unread) {
+                values(&event).iter().for_each(|value| run.remember(event.step, value));
+                unread -= 1;
+            }
+            if unread == 0 || bytes.len() >= MAX_READ_BYTES {
                 break;
             }
         }
@@ -64,10 +73,9 @@ impl EarlierRun {
         if self.steps.is_empty() && self.hparams.is_none() {
             return Vec::new();
         }
-        let len = records.len().min(self.bytes_to_compare);
-        self.bytes_to_compare -= len;
         let mut warnings = Vec::new();
-        for event in events(&records[..len]) {
+        for event in events(records).take(self.events_to_compare) {
+            self.events_to_compare -= 1;
             if let Some(What::SessionLog(_)) = event.what {
                 self.steps.clear();
             }
@@ -105,7 +113,8 @@ impl EarlierRun {
 }
 
 fn events(records: &[u8]) -> impl Iterator<Item = Event> {
-    record::whole_records(records).map_while(|data| Event::decode(data).ok())
+    let small = record::whole_records(records).filter(|data| data.len() <= MAX_RECORD_BYTES);
+    small.map_while(|data| Event::decode(data).ok())
 }
 
 fn values(event: &Event) -> &[Value] {

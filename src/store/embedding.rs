@@ -10,7 +10,9 @@ use crate::{Error, Result};
 
 pub(crate) struct Embedding {
     /// The run that it belongs to.
-    pub(crate) run: u16,
+    run: u16,
+    /// Stands for its run and tag.
+    pub(crate) series: u64,
     /// The path of its first file, which is the same for the same tag and step.
     pub(crate) key: PathBuf,
     /// The files that are not written yet. The last is its block in the config.
@@ -19,10 +21,10 @@ pub(crate) struct Embedding {
 }
 
 impl Embedding {
-    pub(crate) fn new(run: u16, dir: &Path, mut files: Vec<SideFile>) -> Self {
+    pub(crate) fn new(run: u16, series: u64, dir: &Path, mut files: Vec<SideFile>) -> Self {
         files.iter_mut().for_each(|file| file.path = dir.join(&file.path));
         let key = files.first().map(|file| file.path.clone()).unwrap_or_default();
-        Self { run, key, files, health: Health::Working }
+        Self { run, series, key, files, health: Health::Working }
     }
 
     pub(crate) fn bytes(&self) -> usize {

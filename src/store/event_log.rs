@@ -25,8 +25,6 @@ const MAX_RETRY_DELAY: Duration = Duration::from_secs(1);
 const MAX_REFUSAL: Duration = Duration::from_secs(2);
 /// A writer's later runs close their file between writes.
 const MAX_OPEN_FILES: usize = 32;
-/// The limit where closing a file ends it. It is half of what a process may usually have open.
-const MAX_OPEN_FILES_WITHOUT_REOPENING: usize = 512;
 
 /// What the event logs of one writer have in common.
 pub(crate) struct Storage {
@@ -36,7 +34,7 @@ pub(crate) struct Storage {
     pub(crate) rotate_bytes: u64,
     pub(crate) rotate_interval: Duration,
     pub(crate) log_count: AtomicUsize,
-    /// The file system has refused to add to a file that had been closed or synced.
+    /// The file system has refused to add to a file that was closed to save descriptors.
     pub(crate) refuses_reopening: AtomicBool,
 }
 
@@ -272,7 +270,9 @@ impl EventLog {
         // Mounted buckets refuse to add to a file once it has been closed or synced.
         let refuses_reopening = file.is_paused && os::is_refusal(&error) && file.sink.may_be_left();
         if file.len > 0 && (refuses_reopening || error.kind() == Kind::Unsupported) {
-            self.storage.refuses_reopening.fetch_or(refuses_reopening, Relaxed);
+            self.storage
+                .refuses_reopening
+                .fetch_or(refuses_reopening && self.index >= MAX_OPEN_FILES, Relaxed);
             self.leave_file(descriptions);
             return Ok(());
         }
@@ -372,8 +372,9 @@ impl EventLog {
 
     fn limit_open_files(&mut self) {
         let must_stay_open = self.storage.refuses_reopening.load(Relaxed);
-        let limit = if must_stay_open { MAX_OPEN_FILES_WITHOUT_REOPENING } else { MAX_OPEN_FILES };
-        if self.index >= limit {
+        // A file takes two descriptors, and half of all are left for the program's checkpoints.
+        let limit = if must_stay_open { os::descriptor_limit() / 4 } else { 0 };
+        if self.index >= limit.max(MAX_OPEN_FILES) {
             self.close_file();
         }
     }

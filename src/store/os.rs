@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 
-pub(super) use platform::{close, free_bytes, identity};
+pub(super) use platform::{close, descriptor_limit, free_bytes, identity};
 
 /// Whether the file system says that it has no such operation.
 pub(super) fn is_unsupported(error: &io::Error) -> bool {
@@ -54,6 +54,14 @@ mod platform {
         (disk.f_blocks > 0).then(|| (disk.f_bavail as u64).saturating_mul(disk.f_frsize as u64))
     }
 
+    /// How many files the process may have open.
+    pub(in crate::store) fn descriptor_limit() -> usize {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: `limit` is valid to write to. If the call fails, the limit stays 0.
+        unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
+        limit.rlim_cur.try_into().unwrap_or(usize::MAX)
+    }
+
     /// Tells a file from another that was later given its name.
     pub(in crate::store) fn identity(metadata: &Metadata) -> u64 {
         metadata.ino()
@@ -74,6 +82,11 @@ mod platform {
 
     pub(in crate::store) fn free_bytes(_: &Path) -> Option<u64> {
         None
+    }
+
+    /// Windows has no such limit.
+    pub(in crate::store) fn descriptor_limit() -> usize {
+        usize::MAX
     }
 
     /// A replaced file shows only by its length.

@@ -230,3 +230,55 @@ fn a_sync_that_could_not_be_tried_is_not_remembered() {
         assert_eq!(store.steps("", "x"), [0, 1, 2]);
     }
 }
+
+#[test]
+fn an_embedding_that_overfills_the_buffer_does_not_keep_out_other_tags() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder());
+    store.trouble(Replace, "projector/huge", Fail(StorageFull));
+    add_embedding(&writer, "huge", 200_000, 0).unwrap();
+    writer.flush().unwrap_err();
+    add_embedding(&writer, "small", 2, 0).unwrap();
+    writer.flush().unwrap_err();
+    assert!(config(&store).contains("small"));
+}
+
+#[test]
+fn many_runs_that_fail_one_by_one_do_not_overrun_the_buffer() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder().flush_interval(NEVER));
+    store.trouble(Write, "", Fail(StorageFull));
+    let add = |run: &i32| writer.sub_run(run.to_string())?.add_text("t", "a".repeat(500_000), 0);
+    assert!((0..30).filter(|run| add(run).is_ok()).count() <= 4);
+}
+
+#[test]
+fn events_that_follow_a_long_encode_stay_within_the_buffer() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder());
+    let held = add_held(&writer, ("video", 0), 0);
+    std::thread::scope(|scope| {
+        let add = |step| writer.add_text("video", "a".repeat(10_000), step).unwrap();
+        let caller = scope.spawn(move || (1..1000).for_each(add));
+        eventually(|| writer.stats().accepted() > 60);
+        for step in 0..100 {
+            log(&writer, step..step + 1);
+        }
+        eventually(|| writer.stats().written() == 100);
+        assert!(writer.stats().buffered_bytes() < 2 << 20 && !caller.is_finished());
+        drop(held);
+    });
+    writer.close().unwrap();
+}
+
+#[test]
+fn a_run_that_fills_the_buffer_does_not_keep_out_a_purge() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder().buffer_bytes(64 << 10));
+    store.trouble(Create, "bad", Fail(Other));
+    let bad = writer.sub_run("bad").unwrap();
+    eventually(|| bad.add_scalar("x", 0, 0).is_err());
+    writer.purge(0).unwrap();
+    writer.flush().unwrap_err();
+    assert_eq!(store.files("")[0].len(), 2);
+}

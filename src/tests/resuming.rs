@@ -8,7 +8,7 @@ use crate::{Builder, HParams};
 fn log_run(store: &Scripted, builder: Builder, steps: Range<i64>, rate: f64) {
     let writer = store.open(builder);
     writer.add_hparams(HParams::new().set("rate", rate).set("clip", f64::NAN)).unwrap();
-    writer.add_text("notes", "every start logs this", 0).unwrap();
+    writer.add_text("notes", "every start logs this. ".repeat(20_000), 0).unwrap();
     steps.for_each(|step| writer.add_metrics([("x", step), ("y", step)], step).unwrap());
     writer.close().unwrap();
 }

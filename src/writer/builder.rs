@@ -78,14 +78,15 @@ impl Builder {
     /// default of 64 MiB holds a million scalars. All sub-runs share it.
     ///
     /// An eighth of it is kept for small events, so a scalar never waits behind a video. One large
-    /// event is always let in, even if it is larger than the buffer.
+    /// event for a run that works is let in even if it is larger than the buffer.
     pub fn buffer_bytes(mut self, bytes: usize) -> Self {
         self.config.buffer_bytes = bytes;
         self
     }
 
     /// What `add_*` does when the buffer is full and the event's own run is failing. The default
-    /// is [`Stall::Fail`]. Events for runs that work are never refused or discarded.
+    /// is [`Stall::Fail`]. Calls that log only to runs that work are not affected, unless
+    /// several large events have failed and overfill the buffer. Then it applies to all large events.
     pub fn when_stalled(mut self, stall: Stall) -> Self {
         self.config.when_stalled = stall;
         self

@@ -27,9 +27,7 @@ impl Flusher {
     #[inline]
     fn route(&mut self, label: Label<'_>, time: f64, payload: Payload, deadline: Instant) {
         let run = &mut self.runs[usize::from(label.run)];
-        if run.log.is_full() && run.error().is_none() {
-            run.write(false);
-        }
+        run.rotate_if_full();
         match payload {
             Payload::Draft(draft) if draft.kind == Kind::Files => {
                 self.encode(label, time, *draft, deadline)
@@ -50,7 +48,7 @@ impl Flusher {
 
     #[inline(never)]
     fn encode(&mut self, label: Label<'_>, time: f64, draft: Draft, deadline: Instant) {
-        if draft.kind == Kind::Quick && !self.encoder.holds_tag(label) {
+        if draft.kind.is_quick() && !self.encoder.holds_tag(label) {
             let content = finish_or_fail(draft.finish);
             return self.push(label, time, content, draft.warning.as_deref());
         }
@@ -65,10 +63,7 @@ impl Flusher {
 
     pub(super) fn take_encoded(&mut self, content: Result<Content>) {
         let Some(job) = self.encoder.take_job() else { return };
-        let run = &mut self.runs[usize::from(job.label().run)];
-        if run.log.is_full() && run.error().is_none() {
-            run.write(false);
-        }
+        self.runs[usize::from(job.label().run)].rotate_if_full();
         match content {
             Ok(Content::Values(_)) if job.is_purged => self.purged_events += 1,
             content => self.push(job.label(), job.time, content, job.warning.as_deref()),
@@ -92,7 +87,7 @@ impl Flusher {
                 run.push_purge(label.step, time);
             }
             Ok(Content::Files(files)) => {
-                self.embeddings.add(Embedding::new(label.run, run.log.dir(), files))
+                self.embeddings.add(Embedding::new(label.run, label.series(), run.log.dir(), files))
             }
             Err(error) => {
                 self.lost_events += 1;

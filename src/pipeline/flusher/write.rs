@@ -18,8 +18,9 @@ const SLOW_WRITE: Duration = Duration::from_millis(10);
 const MAX_IDLE_CHECKS: usize = 32;
 const MAX_UPLOADS_AT_ONCE: usize = 32;
 
+/// Why the runs are written.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Occasion {
+pub(super) enum Reason {
     /// Failing runs are tried only if their retry is due.
     Timer,
     /// The same, and the other runs are left alone.
@@ -29,22 +30,21 @@ pub(super) enum Occasion {
 
 impl Flusher {
     /// Writes all that the runs hold, and returns the first failure.
-    pub(super) fn write_all(&mut self, occasion: Occasion) -> Result<()> {
+    pub(super) fn write_all(&mut self, reason: Reason) -> Result<()> {
         let now = Instant::now();
-        let turns = match occasion {
-            Occasion::Request(Level::Sync | Level::Close) => 1,
+        let turns = match reason {
+            Reason::Request(Level::Sync | Level::Close) => 1,
             _ => self.runs.len().div_ceil(MAX_IDLE_CHECKS),
         };
         self.turn = self.turn.wrapping_add(1);
-        let (turn, is_last_chance) =
-            (self.turn % turns, occasion == Occasion::Request(Level::Close));
+        let (turn, is_last_chance) = (self.turn % turns, reason == Reason::Request(Level::Close));
         loop {
             let written = self.written_events();
             self.write_runs(is_last_chance, |id, run| {
-                let is_due = match occasion {
-                    Occasion::Timer => run.log.health().is_due(now),
-                    Occasion::Retry => run.error().is_some() && run.log.health().is_due(now),
-                    Occasion::Request(_) => true,
+                let is_due = match reason {
+                    Reason::Timer => run.log.health().is_due(now),
+                    Reason::Retry => run.error().is_some() && run.log.health().is_due(now),
+                    Reason::Request(_) => true,
                 };
                 is_due && (run.log.has_work() || id % turns == turn)
             });
@@ -55,7 +55,7 @@ impl Flusher {
                 break;
             }
         }
-        if occasion != Occasion::Retry {
+        if reason != Reason::Retry {
             self.next_write = now + self.flush_interval;
         }
         self.runs.iter().find_map(Run::error).cloned().map_or(Ok(()), Err)

@@ -3,7 +3,7 @@
 use std::sync::MutexGuard;
 use std::time::Duration;
 
-use super::{Level, Queue, State};
+use super::{Level, Progress, Queue, State};
 use crate::draft::{Draft, Kind};
 use crate::pipeline::batch::{Batch, Label, Need};
 use crate::pipeline::budget::{Decision, Target, Usage};
@@ -82,22 +82,29 @@ impl Queue {
         if need.entries == 0 {
             return self.check_open();
         }
-        let is_large =
-            kind != Kind::Quick || need.bytes() + draft_bytes > self.budget.batch_bytes();
+        let mut state = self.lock();
+        let slow_series = &state.progress.slow_series;
+        let is_large = !kind.is_quick()
+            || need.bytes() + draft_bytes > self.budget.batch_bytes()
+            || !slow_series.is_empty()
+                && labels.clone().any(|it| slow_series.contains(&it.series()));
         let cost = match is_large {
             true => Usage { large: need.bytes() + draft_bytes, ..Usage::default() },
             false => Usage { small: draft_bytes, ..Usage::default() },
         };
-        let mut state = self.lock();
         let (mut stall, mut has_claim, mut skips_failing) = (None, false, false);
         let admitted = loop {
             if let Err(closed) = self.check_phase(&state) {
                 break Err(closed);
             }
             let failure = labels.clone().find_map(|label| state.failure(label, kind));
+            let failure = failure.filter(|_| !skips_failing);
+            let everywhere = || state.failure_everywhere(self.budget.buffer_bytes);
+            let failure =
+                failure.or_else(|| everywhere().filter(|_| is_large && kind != Kind::Purge));
             let (target, error) = match (stall.take(), failure) {
                 (Some(stall), _) => (Target::Stalled, Some(stall)),
-                (None, Some(failure)) if !skips_failing => (Target::Failing, Some(failure.clone())),
+                (None, Some(failure)) => (Target::Failing, Some(failure.clone())),
                 _ => (Target::Working, None),
             };
             let must_yield = is_large && state.room_is_claimed && !has_claim;
@@ -105,7 +112,9 @@ impl Queue {
                 |state: &State| labels.clone().any(|it| state.failure(it, kind).is_none());
             match (self.try_make_room(&mut state, need, cost, target, must_yield), error) {
                 (Decision::Admit, _) => break Ok(true),
-                (Decision::Discard, _) if target == Target::Failing && has_working(&state) => {
+                (Decision::Discard, _)
+                    if target == Target::Failing && !skips_failing && has_working(&state) =>
+                {
                     skips_failing = true;
                 }
                 (Decision::Discard, _) => break Ok(false),
@@ -204,8 +213,19 @@ impl Queue {
 
 impl State {
     fn failure(&self, label: Label<'_>, kind: Kind) -> Option<&Error> {
-        let is_embedding = kind == Kind::Files;
-        let stall = self.progress.embeddings_stall.as_ref().filter(|_| is_embedding);
-        stall.or_else(|| self.progress.failures.get(&(label.run, is_embedding)))
+        let Progress { failing_runs, failing_embeddings, embeddings_stall, .. } = &self.progress;
+        match kind {
+            Kind::Quick | Kind::Slow => failing_runs.get(&label.run),
+            Kind::Files => embeddings_stall.as_ref().or(failing_embeddings.get(&label.series())),
+            Kind::Purge => None,
+        }
+    }
+
+    /// On a full disk, each run is let in with one large event before it is known to fail. Once
+    /// several such have overfilled the buffer, the next run is taken to be failing too.
+    fn failure_everywhere(&self, buffer_bytes: usize) -> Option<&Error> {
+        let Progress { failing_runs, failing_embeddings, usage, .. } = &self.progress;
+        let mut failures = failing_runs.values().chain(failing_embeddings.values());
+        (usage.failing > buffer_bytes + buffer_bytes / 8).then(|| failures.nth(2))?
     }
 }

@@ -26,7 +26,12 @@ impl Queue {
     /// reports up to then are delivered.
     pub(in crate::pipeline) fn flush(&self, level: Level) -> Result<()> {
         let start = Instant::now();
-        let result = self.wait_for_reply(&self.request(level));
+        let reply = self.request(level);
+        let result = loop {
+            if let Some(result) = self.poll_reply(&reply, true) {
+                break result;
+            }
+        };
         self.wait_for_reports(start);
         result
     }
@@ -47,15 +52,20 @@ impl Queue {
         reply
     }
 
-    pub(in crate::pipeline) fn wait_for_reply(&self, reply: &Reply) -> Result<()> {
-        loop {
-            let (state, stall) = self.check_stall(self.lock());
-            match (reply.get(), &state.phase, stall) {
-                (Some(result), ..) | (_, Phase::Stopped(result), _) => return result.clone(),
-                (.., Some(stall)) => return Err(stall),
-                _ => drop(self.wait(state, self.stall.poll_interval())),
-            }
+    /// The result of a request, if it is known. Otherwise waits a little, if `may_wait`.
+    pub(in crate::pipeline) fn poll_reply(
+        &self,
+        reply: &Reply,
+        may_wait: bool,
+    ) -> Option<Result<()>> {
+        let (state, stall) = self.check_stall(self.lock());
+        match (reply.get(), &state.phase, stall) {
+            (Some(result), ..) | (_, Phase::Stopped(result), _) => return Some(result.clone()),
+            (.., Some(stall)) => return Some(Err(stall)),
+            _ if may_wait => drop(self.wait(state, self.stall.poll_interval())),
+            _ => {}
         }
+        None
     }
 
     pub(in crate::pipeline) fn wait_for_reports(&self, start: Instant) {
