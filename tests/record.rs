@@ -171,7 +171,8 @@ fn a_failing_source_is_not_taken_for_damage() {
         let error =
             read_all(&mut Reader::compressed(file[..14].chain(Broken), compression)).1.unwrap();
         assert_eq!(error.kind(), ErrorKind::Io);
-        assert_eq!(std::error::Error::source(&error).unwrap().to_string(), "connection lost");
+        assert_eq!(error.io_error().unwrap().to_string(), "connection lost");
+        assert!(error.to_string().contains("connection lost"), "{error}");
     }
 }
 

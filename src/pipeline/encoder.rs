@@ -74,7 +74,7 @@ impl Encoder {
         let (Draft { bytes, warning, finish, .. }, results) = (draft, self.results.0.clone());
         let Label { run, step, .. } = label;
         let (tag, description) = (label.tag.into(), label.description.into());
-        let (bytes, warning) = (bytes + label.text_len() + size_of::<Job>(), warning);
+        let bytes = bytes + label.text_len() + size_of::<Job>();
         let job = Job { run, tag, description, step, bytes, time, warning, is_purged: false };
         self.jobs.push_back(job);
         *self.jobs_by_tag.entry(label.series()).or_default() += 1;
