@@ -105,3 +105,22 @@ fn any_values_and_names_make_a_figure_in_which_text_stays_text() {
         assert!(svg.contains(r"&lt;b&gt;&amp;\u{1}") && svg.contains("2 not finite"), "{options}");
     }
 }
+
+#[test]
+fn no_line_or_band_is_drawn_across_the_steps_where_a_run_diverged() {
+    let dir = tempfile::tempdir().unwrap();
+    let value = |step| if (3..8).contains(&step) { f32::NAN } else { 1.0 };
+    let points: Vec<_> = (0..11).map(|step| scalar("loss", step, value(step))).collect();
+    append(dir.path().join("runs/1"), 1, &points);
+    append(dir.path().join("runs/2"), 1, &[curve("loss", [0, 10])]);
+    crate::tensorlog(&dir, "plot runs --tag loss --group-by parent --svg figure.svg");
+    let svg = std::fs::read_to_string(dir.path().join("figure.svg")).unwrap();
+    assert_eq!(svg.matches("<polygon").count(), 2);
+    // Two pieces, and the legend's sample.
+    assert_eq!(svg.matches(r##"stroke="#0072B2""##).count(), 3);
+
+    let drawn = output(&dir, "plot runs --tag loss --run 1");
+    let is_dot = |c: char| ('\u{2801}'..='\u{28ff}').contains(&c);
+    let row = drawn.lines().find(|row| row.contains(is_dot)).unwrap();
+    assert_eq!(row.split(|c| !is_dot(c)).filter(|piece| !piece.is_empty()).count(), 2, "{drawn}");
+}

@@ -1,6 +1,7 @@
 //! What a chart shows, whether it is drawn in the terminal or as SVG.
 
 use std::borrow::Cow;
+use std::mem::take;
 
 use tensorlog::read::{Curve, Mean};
 
@@ -84,10 +85,9 @@ impl Scale {
 }
 
 impl Chart<'_> {
-    /// The steps and heights of the points that can be drawn.
+    /// The steps and heights of the points. Those that cannot be drawn are not finite.
     pub(super) fn heights(&self, points: &[(i64, f64)]) -> impl Iterator<Item = (i64, f64)> {
-        let heights = points.iter().map(|(step, value)| (*step, self.scale.height(*value)));
-        heights.filter(|(_, height)| height.is_finite())
+        points.iter().map(|(step, value)| (*step, self.scale.height(*value)))
     }
 
     /// `None` if there is nothing to draw.
@@ -107,30 +107,34 @@ impl Chart<'_> {
         )
     }
 
-    /// The lower and upper edges of a line's band in the unit square, with a point for each column.
+    /// The outline of each unbroken piece of a line's band, in the unit square.
     pub(super) fn band(
         &self,
         line: &Line<'_>,
         bounds: &Bounds,
         columns: usize,
-    ) -> [Vec<(f64, f64)>; 2] {
+    ) -> Vec<Vec<(f64, f64)>> {
         let edge = |sign: f64| {
             let tops = line.edge(1.0).map(|(_, top)| self.scale.height(top));
-            let points = line.edge(sign).zip(tops).filter(|(_, top)| top.is_finite());
-            let points = points.map(|(point, _)| point);
-            // What is too low for a log scale is drawn at the bottom.
-            let heights =
-                points.map(|(step, v)| (step, self.scale.height(v).max(bounds.heights.0)));
-            let columns = bounds.columns(heights, columns).into_iter();
-            columns.map(|c| (c.x, if sign < 0.0 { c.low } else { c.high })).collect()
+            let heights = line.edge(sign).zip(tops).map(|((step, value), top)| {
+                // What is too low for a log scale is drawn at the bottom.
+                let height = self.scale.height(value).max(bounds.heights.0);
+                (step, if top.is_finite() { height } else { f64::NAN })
+            });
+            bounds.pieces(heights, columns)
         };
-        [edge(-1.0), edge(1.0)]
+        let outlines = edge(-1.0).into_iter().zip(edge(1.0)).map(|(lower, upper)| {
+            let back = upper.iter().rev().map(|c| (c.x, c.high));
+            lower.iter().map(|c| (c.x, c.low)).chain(back).collect()
+        });
+        outlines.collect()
     }
 
     /// Words for the legend about the points that cannot be drawn, starting with a comma.
     pub(super) fn hidden(&self, line: &Line<'_>) -> String {
         let not_finite = line.points.iter().filter(|(_, value)| !value.is_finite()).count();
-        let not_positive = line.points.len() - self.heights(&line.points).count() - not_finite;
+        let undrawn = self.heights(&line.points).filter(|(_, height)| !height.is_finite());
+        let not_positive = undrawn.count() - not_finite;
         let counts = [(not_finite, "not finite"), (not_positive, "not positive")].into_iter();
         counts
             .filter(|(count, _)| *count > 0)
@@ -168,14 +172,26 @@ impl Bounds {
     }
 
     /// Sums up points in columns, so that a long curve can be drawn small and keep its spikes.
-    pub(super) fn columns(
+    ///
+    /// Heights that are not finite break the curve into pieces, because a line across them would
+    /// hide that a run diverged. A break that leaves no column empty is too narrow to draw.
+    pub(super) fn pieces(
         &self,
         points: impl Iterator<Item = (i64, f64)>,
         count: usize,
-    ) -> Vec<Column> {
-        let mut columns = Vec::<Column>::new();
+    ) -> Vec<Vec<Column>> {
+        let (mut pieces, mut columns) = (Vec::new(), Vec::<Column>::new());
+        let mut follows_break = false;
         for (step, height) in points {
+            if !height.is_finite() {
+                follows_break = true;
+                continue;
+            }
             let (x, y) = ((self.x(step) * count as f64).round() / count as f64, self.y(height));
+            let skips_a_column = |last: &Column| (x - last.x) * count as f64 > 1.5;
+            if take(&mut follows_break) && columns.last().is_some_and(skips_a_column) {
+                pieces.push(take(&mut columns));
+            }
             match columns.last_mut() {
                 Some(column) if column.x == x => {
                     (column.low, column.high, column.last) =
@@ -184,7 +200,8 @@ impl Bounds {
                 _ => columns.push(Column { x, first: y, low: y, high: y, last: y }),
             }
         }
-        columns
+        pieces.extend((!columns.is_empty()).then_some(columns));
+        pieces
     }
 }
 

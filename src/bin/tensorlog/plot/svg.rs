@@ -123,20 +123,21 @@ impl<'a> Panel<'a> {
         self.draw_axes(area, place)?;
         let lines = || self.chart.lines.iter().zip(self.styles.iter().copied());
         for (line, style) in lines() {
-            let [lower, upper] = self.chart.band(line, &self.bounds, COLUMNS);
-            let outline: Vec<_> =
-                lower.into_iter().chain(upper.into_iter().rev()).map(place).collect();
-            area.draw(&Polygon::new(outline, color(style).mix(0.2)))?;
+            for outline in self.chart.band(line, &self.bounds, COLUMNS) {
+                let outline: Vec<_> = outline.into_iter().map(place).collect();
+                area.draw(&Polygon::new(outline, color(style).mix(0.2)))?;
+            }
         }
         for (line, style) in lines() {
-            let columns = self.bounds.columns(self.chart.heights(&line.points), COLUMNS);
-            let corners = columns.iter().flat_map(|c| {
-                let heights = if c.first <= c.last { [c.low, c.high] } else { [c.high, c.low] };
-                heights.map(|y| place((c.x, y)))
-            });
-            let mut corners: Vec<_> = corners.collect();
-            corners.dedup();
-            draw_line(area, &corners, style)?;
+            for columns in self.bounds.pieces(self.chart.heights(&line.points), COLUMNS) {
+                let corners = columns.iter().flat_map(|c| {
+                    let heights = if c.first <= c.last { [c.low, c.high] } else { [c.high, c.low] };
+                    heights.map(|y| place((c.x, y)))
+                });
+                let mut corners: Vec<_> = corners.collect();
+                corners.dedup();
+                draw_line(area, &corners, style)?;
+            }
         }
         for (row, (label, style)) in (0..).zip(self.legend.iter().zip(&self.styles)) {
             let (x, y) = (corner.0 + PLOT.0 + 2 * GAP, corner.1 + GAP + row * ROW_HEIGHT);

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use textplots::{ColorPlot, Shape};
 
-use super::chart::{Bounds, Chart};
+use super::chart::{Chart, Column};
 use crate::show::{counted, printable, rounded, short};
 
 /// Near enough to the basic colours that a terminal with only those keeps them apart.
@@ -16,13 +16,8 @@ const CELL: (usize, usize) = (2, 4);
 const MARGIN: usize = 12;
 
 /// In the unit square, with the extremes of each column of dots, so that no spike is lost.
-fn outline(
-    points: impl Iterator<Item = (i64, f64)>,
-    bounds: &Bounds,
-    dots: usize,
-) -> Vec<(f32, f32)> {
-    let columns = bounds.columns(points, dots).into_iter();
-    let corners = columns.flat_map(|c| [c.first, c.low, c.high, c.last].map(|y| (c.x, y)));
+fn outline(columns: &[Column]) -> Vec<(f32, f32)> {
+    let corners = columns.iter().flat_map(|c| [c.first, c.low, c.high, c.last].map(|y| (c.x, y)));
     corners.map(|(x, y)| (x as f32, y as f32)).collect()
 }
 
@@ -39,16 +34,15 @@ pub(super) fn draw(
         let dots = ((columns - 1) * CELL.0, rows * CELL.1 - 1);
         let mut edges = Vec::new();
         let mut outlines = Vec::new();
-        for line in &chart.lines {
-            outlines.push(outline(chart.heights(&line.points), &bounds, dots.0));
+        for (index, line) in chart.lines.iter().enumerate() {
+            let pieces = bounds.pieces(chart.heights(&line.points), dots.0);
+            outlines.extend(pieces.iter().map(|columns| (outline(columns), index)));
             // The edges of a band are dotted.
-            let [lower, upper] = chart.band(line, &bounds, dots.0 / 3);
-            edges.push(Vec::from_iter(
-                lower.iter().chain(&upper).map(|&(x, y)| (x as f32, y as f32)),
-            ));
+            let band = chart.band(line, &bounds, dots.0 / 3).into_iter().flatten();
+            edges.push(Vec::from_iter(band.map(|(x, y)| (x as f32, y as f32))));
         }
         let edges = edges.iter().map(|dots| Shape::Points(dots)).zip(0..);
-        let outlines = outlines.iter().map(|corners| Shape::Lines(corners)).zip(0..);
+        let outlines = outlines.iter().map(|(corners, index)| (Shape::Lines(corners), *index));
         let canvas = paint(edges.chain(outlines).collect(), dots);
         for (row, line) in canvas.lines().enumerate() {
             let label = match row {
