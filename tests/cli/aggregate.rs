@@ -72,3 +72,20 @@ fn nothing_is_written_over_or_into_the_source() {
     assert_refused(&dir, "aggregate runs runs/summary", "must be outside");
     assert_eq!(tree(&dir), before);
 }
+
+#[test]
+fn a_key_with_values_of_several_types_gets_one_type_to_a_column() {
+    let dir = tempfile::tempdir().unwrap();
+    for clip in ["0.5", "None", "auto"] {
+        let settings = hparams(&[("clip", clip), ("env", "pole")]);
+        append(dir.path().join("runs").join(clip), 1, &[settings, curve("r", [1])]);
+    }
+    output(&dir, "aggregate runs out --group-by clip,env");
+    let files = tree(dir.path().join("out"));
+    let has = |name: &str| -> Vec<bool> {
+        let holds = |file: &Vec<u8>| file.windows(name.len()).any(|part| part == name.as_bytes());
+        files.values().map(holds).collect()
+    };
+    assert_eq!(has("clip (as text)"), [false, true, true]);
+    assert_eq!(has("env (as text)"), [false; 3]);
+}

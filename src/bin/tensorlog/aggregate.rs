@@ -12,7 +12,7 @@ use crate::filter::Filter;
 use crate::logs::Logs;
 use crate::out_dir::{self, folder_name};
 use crate::show::{counted, printable, setting};
-use crate::tensorboard::EVENT_FILE_MARK;
+use crate::tensorboard::{EVENT_FILE_MARK, TEXT_COLUMN_SUFFIX};
 use crate::trials::{self, Group, Metric, PARENT};
 
 /// Write a log directory with the mean of each group of trials, for TensorBoard to show
@@ -53,6 +53,7 @@ impl Aggregate {
             return Err(format!("{}: holds no scalars", self.dir.display()).into());
         }
 
+        let ranks = column_ranks(&groups);
         let mut folders = Folders::default();
         let mut outputs = Vec::new();
         let mut lines = Vec::new();
@@ -71,7 +72,7 @@ impl Aggregate {
             }
             for (part, tags) in parts {
                 outputs.push(match part {
-                    "" => Output { folder: folder.clone(), hparams: hparams(group), tags },
+                    "" => Output { folder: folder.clone(), hparams: hparams(group, &ranks), tags },
                     _ => Output {
                         folder: folders.claim(folder.join(safe_path(part))),
                         hparams: None,
@@ -128,14 +129,41 @@ impl Output<'_> {
 }
 
 /// The group's keys, so that the summary has a table on the HParams dashboard too.
-fn hparams(group: &Group) -> Option<HParams> {
+///
+/// TensorBoard cannot sort a column that mixes types, such as numbers and `None`. So the values
+/// that are not of the column's type go in a second column, as the writer's own do.
+fn hparams(group: &Group, column_ranks: &BTreeMap<&str, u8>) -> Option<HParams> {
     let settings = group.settings.iter().filter(|(key, _)| key != PARENT);
-    settings.fold(None, |all: Option<HParams>, (key, value)| match value {
-        Some(HParam::Number(number)) => Some(all.unwrap_or_default().set(key, *number)),
-        Some(HParam::Bool(flag)) => Some(all.unwrap_or_default().set(key, *flag)),
-        Some(HParam::Text(text)) => Some(all.unwrap_or_default().set(key, text)),
-        _ => all,
+    let settings = settings.filter_map(|(key, value)| Some((key, value.as_ref()?)));
+    settings.fold(None, |all: Option<HParams>, (key, value)| {
+        let all = all.unwrap_or_default();
+        Some(match value {
+            _ if type_rank(value) != column_ranks[key.as_str()] => {
+                all.set(format!("{key}{TEXT_COLUMN_SUFFIX}"), setting(value))
+            }
+            HParam::Number(number) => all.set(key, *number),
+            HParam::Bool(flag) => all.set(key, *flag),
+            _ => all.set(key, setting(value)),
+        })
     })
+}
+
+/// For each key, the lowest [`type_rank`] among its values. That is the type of its column.
+fn column_ranks(groups: &[Group]) -> BTreeMap<&str, u8> {
+    let mut ranks = BTreeMap::new();
+    for (key, value) in groups.iter().flat_map(|group| &group.settings) {
+        let lowest = ranks.entry(key.as_str()).or_insert(u8::MAX);
+        *lowest = value.as_ref().map_or(u8::MAX, type_rank).min(*lowest);
+    }
+    ranks
+}
+
+fn type_rank(value: &HParam) -> u8 {
+    match value {
+        HParam::Number(_) => 0,
+        HParam::Bool(_) => 1,
+        _ => 2,
+    }
 }
 
 /// Such as `lr=0.003,batch=32`. Trials that were grouped by directory keep that directory's path.
