@@ -158,3 +158,19 @@ fn no_tag_leads_out_of_the_media_folder_or_shares_one() {
     );
     assert_eq!(files.len(), tags.len() + 1);
 }
+
+#[test]
+fn the_extension_chooses_the_format_unless_one_is_named() {
+    let dir = sweep();
+    let start = |file: &str| std::fs::read(dir.path().join(file)).unwrap()[..4].to_vec();
+    output(&dir, "export runs --out a.JSONL");
+    assert_eq!(start("a.JSONL"), br#"{"ru"#);
+    output(&dir, "export runs --out a.jsonl --format csv");
+    assert_eq!(start("a.jsonl"), b"run,");
+    if cfg!(feature = "parquet") {
+        output(&dir, "export runs --out a.parquet");
+        assert_eq!(start("a.parquet"), b"PAR1");
+    } else {
+        assert_refused(&dir, "export runs --out a.parquet", "--features parquet");
+    }
+}

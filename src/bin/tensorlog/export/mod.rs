@@ -37,9 +37,9 @@ pub(crate) struct Export {
     /// A log directory, or one run
     dir: PathBuf,
 
-    /// How to write the rows
-    #[arg(long, value_enum, default_value_t = Format::Csv)]
-    format: Format,
+    /// How to write the rows [default: by the extension of --out, or else csv]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
 
     /// Write to this file, and not to standard output
     #[arg(long, value_name = "FILE", required_if_eq("format", "parquet"))]
@@ -100,7 +100,7 @@ impl Export {
         if self.wide && self.kind != Content::Scalar {
             return Err("--wide works only with --kind scalar".into());
         }
-        if self.format == Format::Parquet && !cfg!(feature = "parquet") {
+        if self.format() == Format::Parquet && !cfg!(feature = "parquet") {
             return Err("this tensorlog has no Parquet; install it with --features parquet".into());
         }
         let logs = Logs::open(&self.dir, &self.filter)?;
@@ -114,12 +114,20 @@ impl Export {
             });
         };
         out_dir::write_file(path, |file| {
-            self.export(&logs, |columns, blocks| match self.format {
+            self.export(&logs, |columns, blocks| match self.format() {
                 #[cfg(feature = "parquet")]
                 Format::Parquet => sheet::parquet::write(file, columns, blocks),
                 _ => self.write_lines(file, false, columns, blocks),
             })
         })
+    }
+
+    fn format(&self) -> Format {
+        let by_extension = || {
+            let extension = self.out.as_ref()?.extension()?.to_str()?;
+            clap::ValueEnum::from_str(extension, true).ok()
+        };
+        self.format.or_else(by_extension).unwrap_or(Format::Csv)
     }
 
     fn export(
@@ -177,7 +185,7 @@ impl Export {
         columns: &[Column],
         blocks: Results<'_, Block>,
     ) -> Result<()> {
-        let syntax = if self.format == Format::Jsonl { Syntax::Json } else { Syntax::Csv };
+        let syntax = if self.format() == Format::Jsonl { Syntax::Json } else { Syntax::Csv };
         let lines = Lines::new(syntax, columns, is_terminal);
         out.write_all(lines.header())?;
         parallel::in_order(
