@@ -87,3 +87,13 @@ fn values_that_are_not_finite_are_listed_by_step_and_then_as_logged() {
     assert_eq!(tensorlog(&dir, "check . --non-finite --tag z").stdout.lines().count(), 3);
     assert!(output(&dir, "check resumed --non-finite").starts_with("0 of 1 run "));
 }
+
+#[test]
+fn a_very_long_tag_is_cut_short() {
+    let tag = "é".repeat(16_000);
+    let dir = run_of(&[scalar(&tag, 2, f32::NAN), scalar(&tag, 1, 0.0)]);
+    for command in ["check .", "check . --non-finite"] {
+        let stdout = tensorlog(&dir, command).stdout;
+        assert!(stdout.contains("é\"...: ") && stdout.len() < 1000, "{command}");
+    }
+}

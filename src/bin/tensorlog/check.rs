@@ -9,7 +9,7 @@ use tensorlog::read::{DType, Event, Kind, Run};
 use crate::filter::Filter;
 use crate::logs::{ByTag, Logs};
 use crate::parallel::Outbox;
-use crate::show::{and_more, counted, printable};
+use crate::show::{and_more, counted, printable, quoted};
 use crate::tensorboard::{EVENT_FILE_MARK, plugin};
 use crate::{Result, non_finite};
 
@@ -94,7 +94,7 @@ fn check_run(logs: &Logs, run: &Run, problems: &Outbox<String>) -> Result<()> {
     }
     for ((tag, _), (first, count)) in faults {
         let more = and_more(count);
-        problems.send(format!("run {name:?}, tag {tag:?}: {first}{more}"))?;
+        problems.send(format!("run {name:?}, tag {}: {first}{more}", quoted(&tag)))?;
     }
     Ok(())
 }

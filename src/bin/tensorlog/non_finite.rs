@@ -6,7 +6,7 @@ use tensorlog::read::{Event, Histogram, Run, Value};
 
 use crate::Result;
 use crate::logs::{Alias, ByTag, Logs};
-use crate::show::{and_more, counted, printable, short};
+use crate::show::{and_more, counted, printable, quoted, short};
 use crate::tensorboard::NON_FINITE_PREFIX;
 
 /// Lists the tags of each run in the order in which they first went wrong.
@@ -21,13 +21,9 @@ pub(crate) fn report(logs: Logs, out: &mut impl Write, found: &mut bool) -> Resu
     for (name, failures) in names.iter().zip(failures).filter(|(_, found)| !found.is_empty()) {
         writeln!(out, "{}", printable(format_args!("run {name:?}")))?;
         for (tag, Failure { step, what, count, .. }) in failures {
-            let tag = tag.strip_prefix(NON_FINITE_PREFIX).unwrap_or(&tag);
+            let tag = quoted(tag.strip_prefix(NON_FINITE_PREFIX).unwrap_or(&tag));
             let more = and_more(count);
-            writeln!(
-                out,
-                "  {}",
-                printable(format_args!("step {step}, tag {tag:?}: {what}{more}"))
-            )?;
+            writeln!(out, "  {}", printable(format_args!("step {step}, tag {tag}: {what}{more}")))?;
         }
     }
     let runs = counted(names.len() as u64, "run");

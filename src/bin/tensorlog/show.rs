@@ -58,6 +58,15 @@ pub(crate) fn shortened(text: &str) -> String {
     }
 }
 
+/// A tag in quotes, for a message. It is cut only if it is far longer than real tags are.
+pub(crate) fn quoted(tag: &str) -> String {
+    const MAX_CHARS: usize = 200;
+    match tag.char_indices().nth(MAX_CHARS) {
+        Some((end, _)) => format!("{:?}...", &tag[..end]),
+        None => format!("{tag:?}"),
+    }
+}
+
 /// A number rounded to `digits` significant digits, with an exponent only if it would be long.
 pub(crate) fn rounded(number: f64, digits: usize) -> String {
     plain(format!("{number:.*e}", digits - 1).parse().unwrap_or(number))
