@@ -105,3 +105,17 @@ fn text_stays_text_in_markdown_and_csv() {
     assert_eq!(output(&dir, "table . --format markdown"), expected);
     assert_eq!(output(&dir, "table . --format csv"), "run,a|b\n.,\"'=*x*<i>\n[y](z)\"\n");
 }
+
+#[test]
+fn system_metrics_and_copies_of_named_metrics_are_shown_only_if_asked_for() {
+    let dir = tempfile::tempdir().unwrap();
+    let writer = tensorlog::SummaryWriter::new(dir.path().join("a")).unwrap();
+    writer.add_hparams(tensorlog::HParams::new().set("lr", 1).metrics(["r"])).unwrap();
+    writer.add_scalar("r", 2, 1).unwrap();
+    writer.close().unwrap();
+    append(dir.path().join("a/system-host"), 1, &[curve("system/cpu", [1])]);
+    let csv = output(&dir, "table . --format csv");
+    assert_eq!(csv, "run,lr,r:last,r:min,r:max\na,1,2.0,2.0,2.0\n");
+    let all = output(&dir, "table . --format csv --tag *");
+    assert!(all.contains("#key/r:last") && all.contains("system-host/system/cpu:last"), "{all}");
+}

@@ -45,9 +45,17 @@ impl Metric {
     pub(crate) fn name(&self) -> String {
         if self.part.is_empty() { self.tag.clone() } else { format!("{}/{}", self.part, self.tag) }
     }
+
+    /// Whether `Builder::system_metrics` logged it. Those describe a host, and not a result.
+    fn is_of_system(&self) -> bool {
+        let folder = self.part.rsplit('/').next().unwrap_or_default();
+        folder.starts_with("system-") && self.tag.starts_with("system/")
+    }
 }
 
 /// For each trial, what `add` makes of each metric's steps and values. Fails if there are none.
+///
+/// System metrics are left out unless `--tag` chooses them.
 pub(crate) fn scalars<S: Default + Send>(
     logs: &Logs,
     trials: &[Trial],
@@ -68,6 +76,9 @@ pub(crate) fn scalars<S: Default + Send>(
             for (tag, state) in tags.into_entries() {
                 metrics.entry(Metric { part: part.to_owned(), tag }).or_insert(state);
             }
+        }
+        if logs.filter.tags.is_empty() {
+            metrics.retain(|metric, _| !metric.is_of_system());
         }
         Ok(metrics)
     })?;

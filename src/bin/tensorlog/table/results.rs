@@ -10,6 +10,9 @@ use crate::names::Taken;
 use crate::sheet::hparam_types;
 use crate::trials::{self, Group, Metric};
 
+/// `HParams::metrics` logs a copy of each named scalar, with this before its tag.
+const COPY_PREFIX: &str = "#key/";
+
 pub(super) struct Results {
     pub(super) is_grouped: bool,
     /// `run` and the hyperparameters, or the keys and `runs`.
@@ -130,7 +133,10 @@ impl Results {
         rows: impl Iterator<Item = (String, Vec<Option<HParam>>, Vec<usize>)>,
     ) -> Result<Self> {
         let extents = trials::scalars(logs, trials, Extent::add)?;
-        let metrics: BTreeSet<&Metric> = extents.iter().flat_map(BTreeMap::keys).collect();
+        let mut metrics: BTreeSet<&Metric> = extents.iter().flat_map(BTreeMap::keys).collect();
+        if logs.filter.tags.is_empty() {
+            metrics.retain(|metric| !metric.tag.starts_with(COPY_PREFIX));
+        }
         let mut taken = Taken::default();
         let names: Vec<_> = metrics.iter().map(|metric| taken.take(&metric.name(), "./")).collect();
         let rows = rows.map(|(label, settings, members)| {
