@@ -79,7 +79,10 @@ impl Draft {
         finish: impl FnOnce() -> Result<Content> + Send + 'static,
     ) -> Self {
         let kind = if bytes < SLOW_BYTES { Kind::Quick } else { Kind::Slow };
-        Self { bytes: bytes + OVERHEAD_BYTES, warning: None, kind, finish: Box::new(finish) }
+        // Allocators keep freed memory for the thread that took it. In the `memory` benchmark,
+        // eight threads hold about half as much again as their drafts do.
+        let bytes = (bytes + OVERHEAD_BYTES) / 2 * 3;
+        Self { bytes, warning: None, kind, finish: Box::new(finish) }
     }
 
     /// A draft with nothing left to do.

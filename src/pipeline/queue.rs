@@ -229,6 +229,12 @@ impl Queue {
         }
     }
 
+    fn trim_pool(&self, state: &mut State) {
+        // Encoded records are left out, because they are gone again after the next write.
+        let usage = Usage { encoded: 0, ..state.usage() };
+        state.pool.trim(self.budget.small_bytes(usage).saturating_sub(usage.small));
+    }
+
     /// Replaces the spare batches with enough for a burst, or with few.
     pub(super) fn resize_pool(&self, is_for_burst: bool) {
         let mut pool = Pool::new(self.budget, is_for_burst);
@@ -249,6 +255,7 @@ impl Queue {
             || !progress.slow_series.is_empty()
             || self.budget.is_full_of_failures(progress.usage, 0);
         (state.progress, state.stall_is_reported) = (progress, false);
+        self.trim_pool(&mut state);
         drop(state);
         self.changed.notify_all();
     }

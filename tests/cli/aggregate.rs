@@ -89,3 +89,16 @@ fn a_key_with_values_of_several_types_gets_one_type_to_a_column() {
     assert_eq!(has("clip (as text)"), [false, true, true]);
     assert_eq!(has("env (as text)"), [false; 3]);
 }
+
+#[test]
+fn a_tag_that_cannot_be_written_is_left_out_with_a_warning() {
+    let dir = tempfile::tempdir().unwrap();
+    append(dir.path().join("runs/a/1"), 1, &[curve("", [7]), curve("loss", [2])]);
+    let outcome = tensorlog(&dir, "aggregate runs out");
+    assert!(
+        outcome.status == 0 && outcome.stderr.contains("a tag is left out"),
+        "{}",
+        outcome.stderr
+    );
+    assert_eq!(points(dir.path().join("out/a"), "loss"), [(0, 2.0)]);
+}

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use tensorlog::read::{Curve, HParam};
-use tensorlog::{HParams, Layout, SummaryWriter};
+use tensorlog::{ErrorKind, HParams, Layout, SummaryWriter};
 
 use crate::Result;
 use crate::filter::Filter;
@@ -87,7 +87,7 @@ impl Aggregate {
             prefix.insert(0, '_');
         }
         logs.progress.restart(outputs.len());
-        logs.map(outputs, |output| output.write(&self.out, &prefix, logs.progress.of_one_run()))?;
+        logs.map(outputs, |output| output.write(&self.out, &prefix, &logs))?;
         drop(logs);
         Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?)
     }
@@ -102,7 +102,8 @@ struct Output<'a> {
 }
 
 impl Output<'_> {
-    fn write(self, out: &Path, prefix: &str, progress: impl Fn(f64)) -> Result<()> {
+    fn write(self, out: &Path, prefix: &str, logs: &Logs) -> Result<()> {
+        let progress = logs.progress.of_one_run();
         let writer = SummaryWriter::new(out.join(&self.folder))?;
         if let Some(hparams) = self.hparams {
             writer.add_hparams(hparams)?;
@@ -111,14 +112,24 @@ impl Output<'_> {
         for (index, (tag, curves)) in self.tags.iter().enumerate() {
             let [lower, upper, runs] =
                 ["lower", "upper", "runs"].map(|end| format!("{prefix}{tag}/{end}"));
-            for mean in Curve::mean(curves) {
+            let written = Curve::mean(curves).into_iter().try_for_each(|mean| {
                 let (step, value, std) = (mean.step(), mean.value(), mean.std().unwrap_or(0.0));
                 writer.add_scalar(*tag, value, step)?;
                 writer.add_scalar(&lower, value - std, step)?;
                 writer.add_scalar(&upper, value + std, step)?;
-                writer.add_scalar(&runs, mean.count(), step)?;
+                writer.add_scalar(&runs, mean.count(), step)
+            });
+            match written {
+                Ok(()) => {
+                    layout =
+                        layout.margin("Mean and standard deviation", tag, [*tag, &lower, &upper])
+                }
+                // Other tools write tags that this writer refuses, such as an empty one.
+                Err(error) if error.kind() == ErrorKind::InvalidInput => {
+                    logs.warn(format_args!("a tag is left out: {error}"))
+                }
+                Err(error) => return Err(error.into()),
             }
-            layout = layout.margin("Mean and standard deviation", tag, [*tag, &lower, &upper]);
             progress((index + 1) as f64 / self.tags.len() as f64);
         }
         if !self.tags.is_empty() {

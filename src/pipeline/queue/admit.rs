@@ -186,9 +186,7 @@ impl Queue {
             state.open.reserve(need);
         }
         state.open_usage = state.open_usage + cost;
-        // Encoded records are left out, because they are gone again after the next write.
-        let usage = Usage { encoded: 0, ..usage + cost };
-        state.pool.trim(self.budget.small_bytes(usage).saturating_sub(usage.small));
+        self.trim_pool(state);
         Decision::Admit
     }
 
