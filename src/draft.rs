@@ -80,8 +80,8 @@ impl Draft {
     ) -> Self {
         let kind = if bytes < SLOW_BYTES { Kind::Quick } else { Kind::Slow };
         // Allocators keep freed memory for the thread that took it. In the `memory` benchmark,
-        // eight threads hold about half as much again as their drafts do.
-        let bytes = (bytes + OVERHEAD_BYTES) / 2 * 3;
+        // eight threads hold up to twice as much as their drafts do.
+        let bytes = (bytes + OVERHEAD_BYTES).saturating_mul(2);
         Self { bytes, warning: None, kind, finish: Box::new(finish) }
     }
 

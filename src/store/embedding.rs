@@ -29,7 +29,8 @@ impl Embedding {
 
     pub(crate) fn bytes(&self) -> usize {
         let files = self.files.iter().map(|file| file.bytes.capacity() + file.path.capacity());
-        size_of::<Self>() + self.key.capacity() + files.sum::<usize>()
+        // A quarter more, for the gaps that its vectors leave in memory when they are freed.
+        (size_of::<Self>() + self.key.capacity() + files.sum::<usize>()) / 4 * 5
     }
 }
 

@@ -260,7 +260,7 @@ fn events_that_follow_a_long_encode_stay_within_the_buffer() {
     std::thread::scope(|scope| {
         let add = |step| writer.add_text("video", "a".repeat(10_000), step).unwrap();
         let caller = scope.spawn(move || (1..1000).for_each(add));
-        eventually(|| writer.stats().accepted() > 30);
+        eventually(|| writer.stats().accepted() > 25);
         for step in 0..100 {
             log(&writer, step..step + 1);
         }
