@@ -153,7 +153,7 @@ mod tests {
             let writer = tensorlog::SummaryWriter::new(&dir).unwrap();
             for (place, step) in places.iter().flat_map(|at| (0..300).map(move |step| (at, step))) {
                 let value = if step >= *place { change } else { 0 };
-                writer.add_scalar(&place.to_string(), value, step).unwrap();
+                writer.add_scalar(place.to_string(), value, step).unwrap();
             }
             writer.close().unwrap();
             dir
