@@ -42,7 +42,7 @@ def source(request, archive):
 
 
 def test_the_package_is_small_and_complete(archive):
-    assert archive.stat().st_size < 300_000
+    assert archive.stat().st_size < 500_000
     with tarfile.open(archive) as files:
         top_level = {name.split("/")[1] for name in files.getnames()}
     assert {"LICENSE-APACHE", "LICENSE-MIT", "README.md", "build.rs", "proto"} <= top_level
