@@ -34,7 +34,7 @@ pub(crate) struct Storage {
     pub(crate) rotate_bytes: u64,
     pub(crate) rotate_interval: Duration,
     pub(crate) log_count: AtomicUsize,
-    /// The file system has refused to add to a file that was closed to save descriptors.
+    /// The file system has refused to add to a file that had been closed or synced.
     pub(crate) refuses_reopening: AtomicBool,
 }
 
@@ -256,6 +256,15 @@ impl EventLog {
     /// Makes one attempt to write the pending records to the open file.
     fn write_some(&mut self, descriptions: Descriptions<'_>) -> Result<()> {
         let Some(file) = &mut self.file else { return Ok(()) };
+        if file.is_paused
+            && file.len > 0
+            && self.storage.refuses_reopening.load(Relaxed)
+            && file.sink.may_be_left()
+        {
+            // Trying again would be slow: rclone takes a second to refuse.
+            self.leave_file(descriptions);
+            return Ok(());
+        }
         let unsent = [IoSlice::new(&self.pending.bytes()[file.torn..])];
         let error = match self.storage.stall.watch(|| file.sink.write(&unsent)) {
             Ok(0) => Kind::WriteZero.into(),
@@ -270,9 +279,7 @@ impl EventLog {
         // Mounted buckets refuse to add to a file once it has been closed or synced.
         let refuses_reopening = file.is_paused && os::is_refusal(&error) && file.sink.may_be_left();
         if file.len > 0 && (refuses_reopening || error.kind() == Kind::Unsupported) {
-            self.storage
-                .refuses_reopening
-                .fetch_or(refuses_reopening && self.index >= MAX_OPEN_FILES, Relaxed);
+            self.storage.refuses_reopening.fetch_or(refuses_reopening, Relaxed);
             self.leave_file(descriptions);
             return Ok(());
         }
