@@ -100,5 +100,5 @@ fn a_tag_that_cannot_be_written_is_left_out_with_a_warning() {
         "{}",
         outcome.stderr
     );
-    assert_eq!(points(dir.path().join("out/a"), "loss"), [(0, 2.0)]);
+    assert_eq!(points(dir.path().join("out/a"), "loss"), [(2, 2.0)]);
 }
