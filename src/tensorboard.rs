@@ -32,6 +32,18 @@ pub(crate) mod reserved_tag {
 /// charts by what precedes the first slash, so it shows all of these counts together.
 pub(crate) const NON_FINITE_PREFIX: &str = "non_finite/";
 
+/// `HParams::metrics` logs a copy of each named scalar, with this before its tag. The HParams table
+/// starts with the first tags in order, and `#` sorts before every letter and digit.
+pub(crate) const KEY_METRIC_PREFIX: &str = "#key/";
+
+/// Put before a host's name, this names the run that holds the host's system metrics.
+#[cfg_attr(not(feature = "system"), allow(dead_code, reason = "the command needs it too"))]
+pub(crate) const SYSTEM_RUN_PREFIX: &str = "system-";
+
+/// The tag of every system metric starts with this.
+#[cfg_attr(not(feature = "system"), allow(dead_code, reason = "the command needs it too"))]
+pub(crate) const SYSTEM_TAG_PREFIX: &str = "system/";
+
 /// TensorBoard cannot sort a column of hyperparameters that mixes numbers and strings. So `None`,
 /// NaN and the like go in a second column, whose name ends with this.
 pub(crate) const TEXT_COLUMN_SUFFIX: &str = " (as text)";

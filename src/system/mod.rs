@@ -19,7 +19,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use crate::read::Run;
 use crate::step::unix_seconds;
-use crate::tensorboard::EVENT_FILE_MARK;
+use crate::tensorboard::{EVENT_FILE_MARK, SYSTEM_RUN_PREFIX};
 use crate::{Error, ErrorKind, Result, SummaryWriter};
 use gpus::Gpus;
 use machine::Machine;
@@ -33,7 +33,7 @@ const MIN_RATE_PERIOD: Duration = Duration::from_millis(200);
 
 /// The name of the run that holds this machine's samples.
 pub(crate) fn run_name() -> String {
-    format!("system-{}", crate::store::host().replace(EVENT_FILE_MARK, "_"))
+    format!("{SYSTEM_RUN_PREFIX}{}", crate::store::host().replace(EVENT_FILE_MARK, "_"))
 }
 
 /// Gives an error to the `on_error` of the user's writer.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::Tag;
+use crate::tensorboard::SYSTEM_TAG_PREFIX;
 
 #[derive(Default)]
 pub(super) struct Sample {
@@ -19,7 +20,7 @@ impl Sample {
     /// Adds a figure under `system/<name>`, if the system gave one.
     pub(super) fn add(&mut self, name: &str, description: &str, value: impl Into<Option<f64>>) {
         if let Some(value) = value.into().filter(|value| value.is_finite()) {
-            let (tag, description) = (format!("system/{name}"), description.to_owned());
+            let (tag, description) = (format!("{SYSTEM_TAG_PREFIX}{name}"), description.to_owned());
             self.figures.push(Figure { tag, description, value });
         }
     }

@@ -10,10 +10,9 @@ use std::sync::OnceLock;
 
 use crate::error::ensure;
 use crate::pipeline::Label;
+use crate::tensorboard::KEY_METRIC_PREFIX as PREFIX;
 use crate::{Result, Tag};
 
-/// `#` sorts before every letter and digit.
-const PREFIX: &str = "#key/";
 const MAX_NAMES: usize = 100;
 
 /// A list that only grows, so that `add_scalar` can read it without a lock.

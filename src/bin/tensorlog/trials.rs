@@ -9,6 +9,7 @@ use crate::Result;
 use crate::logs::{Alias, ByTag, Logs};
 use crate::names::no_match;
 use crate::show::{and_more, setting};
+use crate::tensorboard::{SYSTEM_RUN_PREFIX, SYSTEM_TAG_PREFIX};
 
 /// The key that groups trials by the directory that holds them, unless a hyperparameter has it.
 pub(crate) const PARENT: &str = "parent";
@@ -48,9 +49,12 @@ impl Metric {
 
     /// Whether `Builder::system_metrics` logged it. Those describe a host, and not a result.
     fn is_of_system(&self) -> bool {
-        let folder = self.part.rsplit('/').next().unwrap_or_default();
-        folder.starts_with("system-") && self.tag.starts_with("system/")
+        is_named_for_system(&self.part) && self.tag.starts_with(SYSTEM_TAG_PREFIX)
     }
+}
+
+fn is_named_for_system(run: &str) -> bool {
+    run.rsplit('/').next().is_some_and(|folder| folder.starts_with(SYSTEM_RUN_PREFIX))
 }
 
 /// For each trial, what `add` makes of each metric's steps and values. Fails if there are none.

@@ -8,10 +8,8 @@ use crate::Result;
 use crate::logs::Logs;
 use crate::names::Taken;
 use crate::sheet::hparam_types;
+use crate::tensorboard::KEY_METRIC_PREFIX;
 use crate::trials::{self, Group, Metric};
-
-/// `HParams::metrics` logs a copy of each named scalar, with this before its tag.
-const COPY_PREFIX: &str = "#key/";
 
 pub(super) struct Results {
     pub(super) is_grouped: bool,
@@ -135,7 +133,7 @@ impl Results {
         let extents = trials::scalars(logs, trials, Extent::add)?;
         let mut metrics: BTreeSet<&Metric> = extents.iter().flat_map(BTreeMap::keys).collect();
         if logs.filter.tags.is_empty() {
-            metrics.retain(|metric| !metric.tag.starts_with(COPY_PREFIX));
+            metrics.retain(|metric| !metric.tag.starts_with(KEY_METRIC_PREFIX));
         }
         let mut taken = Taken::default();
         let names: Vec<_> = metrics.iter().map(|metric| taken.take(&metric.name(), "./")).collect();
