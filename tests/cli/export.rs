@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
 
 use crate::wire::*;
 use crate::{assert_refused, output, sweep, tensorlog, tree};
@@ -137,6 +138,17 @@ fn media_is_saved_by_run_tag_and_step_without_overwriting() {
     assert_eq!(tree(dir.path().join("out")), expected.map(|(k, v)| (k.into(), v.into())).into());
     assert_refused(&dir, "export logs --media out", "must be new or empty");
     assert_refused(&dir, "export logs --media s3://bucket/x", "must be a local folder");
+}
+
+#[test]
+fn a_closed_pipe_does_not_take_back_the_media_that_was_saved() {
+    let dir = tempfile::tempdir().unwrap();
+    append(dir.path().join("logs"), 1, &[image("i", 1, PNG), curve("x", 0..50_000)]);
+    let mut child = crate::spawn(&dir, "export logs --media out");
+    // The first row comes after the image.
+    assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().take(2).count(), 2);
+    assert_eq!(crate::finish(child).status, 0);
+    assert!(tree(dir.path().join("out")).keys().eq(["i/1.png"]));
 }
 
 #[test]

@@ -157,6 +157,51 @@ fn a_name_that_matches_nothing_is_an_error_that_lists_the_nearest() {
 }
 
 #[test]
+fn leaving_out_a_tag_that_is_not_there_lists_the_nearest() {
+    let dir = sweep();
+    let typo = "--without-tag retrun";
+    let message = r#"--without-tag: no tag matches "retrun"; the nearest are "return""#;
+    for command in ["table runs", "aggregate runs summary"] {
+        assert_refused(&dir, &format!("{command} {typo}"), message);
+    }
+    // These commands have always accepted it.
+    let checks = ["check runs", "check runs --non-finite", "diff runs runs"];
+    for command in ["ls runs", "export runs", "compact runs copy"].into_iter().chain(checks) {
+        let Outcome { status, stderr, .. } = tensorlog(&dir, &format!("{command} {typo}"));
+        assert!(status == 0 && stderr.starts_with(&format!("warning: {message}")), "{stderr}");
+    }
+}
+
+#[test]
+fn a_command_that_fails_leaves_its_output_folder_as_it_was() {
+    let dir = sweep();
+    wire::append(dir.path().join("runs"), 1, &[wire::image("i", 1, wire::PNG)]);
+    fs::create_dir(dir.path().join("empty")).unwrap();
+    for command in ["compact runs", "aggregate runs", "export runs --media"] {
+        for out in ["empty", "empty/new/out"] {
+            assert_refused(&dir, &format!("{command} {out} --tag * --tag typo"), "typo");
+            assert_eq!(fs::read_dir(dir.path().join("empty")).unwrap().count(), 0, "{command}");
+        }
+    }
+}
+
+#[test]
+fn no_file_is_named_for_a_format_that_it_does_not_hold() {
+    let dir = sweep();
+    let (plot, export) = ("plot runs --tag return --svg", "export runs --out");
+    let before = tree(&dir);
+    for (command, extension) in [(plot, "png"), (plot, "PDF"), (export, "json"), (export, "csv.gz")]
+    {
+        assert_refused(&dir, &format!("{command} f.{extension}"), "does not write .");
+    }
+    assert_eq!(tree(&dir), before);
+    for name in ["f.SVG", "f", "lr0.003"] {
+        output(&dir, &format!("{plot} {name}"));
+        assert!(fs::read_to_string(dir.path().join(name)).unwrap().contains("<svg"));
+    }
+}
+
+#[test]
 fn runs_that_are_read_in_parallel_are_printed_in_order() {
     let dir = tempfile::tempdir().unwrap();
     let lengths = (0..40).map(|run| (run, if run % 13 == 0 { 20_000 } else { 2 }));

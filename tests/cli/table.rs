@@ -119,3 +119,25 @@ fn system_metrics_and_copies_of_named_metrics_are_shown_only_if_asked_for() {
     let all = output(&dir, "table . --format csv --tag *");
     assert!(all.contains("#key/r:last") && all.contains("system-host/system/cpu:last"), "{all}");
 }
+
+#[test]
+fn a_system_run_is_no_trial_even_if_no_trial_owns_it() {
+    let dir = tempfile::tempdir().unwrap();
+    for run in ["one", "nested"] {
+        append(dir.path().join(run), 1, &[curve("r", [1])]);
+        append(dir.path().join(run).join("system-host"), 1, &[curve("system/cpu", [1])]);
+    }
+    append(dir.path().join("nested/a"), 1, &[hparam("lr", 0.1), curve("r", [1, 2])]);
+    append(dir.path().join("system-design"), 1, &[curve("r", [1])]);
+    for (arguments, trials) in [
+        ("one", &["."][..]),
+        ("one --tag r", &["."]),
+        (".", &["nested", "nested/a", "one", "system-design"]),
+        ("one --tag system/*", &[".", "system-host"]),
+        ("one --run system-host", &["system-host"]),
+    ] {
+        let csv = tensorlog(&dir, &format!("table {arguments} --format csv")).stdout;
+        assert_eq!(first_column(&csv), trials, "{arguments}");
+    }
+    assert_eq!(output(&dir, "aggregate one out").matches(": 1 trial\n").count(), 1);
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use tensorlog::read::{Curve, HParam};
+use tensorlog::read::{Curve, HParam, Trial};
 use tensorlog::{ErrorKind, HParams, Layout, SummaryWriter};
 
 use crate::Result;
@@ -46,18 +46,24 @@ impl Aggregate {
         out_dir::ensure_outside(&self.out, logs.sources(&self.dir))?;
         let trials = trials::find(&logs)?;
         let groups = trials::group(&trials, &self.group_by)?;
-        out_dir::create(&self.out)?;
-        let curves = trials::curves(&logs, &trials)?;
+        let lines = out_dir::write_folder(&self.out, || self.write(&logs, &trials, &groups))?;
+        drop(logs);
+        Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?)
+    }
+
+    /// Returns a line about each group.
+    fn write(&self, logs: &Logs, trials: &[Trial], groups: &[Group]) -> Result<Vec<String>> {
+        let curves = trials::curves(logs, trials)?;
         let metrics: BTreeSet<&Metric> = curves.iter().flat_map(BTreeMap::keys).collect();
         if metrics.is_empty() {
             return Err(format!("{}: holds no scalars", self.dir.display()).into());
         }
 
-        let ranks = column_ranks(&groups);
+        let ranks = column_ranks(groups);
         let mut folders = Folders::default();
         let mut outputs = Vec::new();
         let mut lines = Vec::new();
-        for group in &groups {
+        for group in groups {
             let folder = folders.claim(group_folder(group));
             lines.push(format!(
                 "{}: {}",
@@ -67,7 +73,7 @@ impl Aggregate {
             let mut parts = BTreeMap::from([("", Vec::new())]);
             let of_members = group.members.iter().flat_map(|member| curves[*member].keys());
             for metric in of_members.collect::<BTreeSet<_>>() {
-                let curves = group.curves(metric, &trials, &curves, &logs);
+                let curves = group.curves(metric, trials, &curves, logs);
                 parts.entry(&metric.part).or_default().push((metric.tag.as_str(), curves));
             }
             for (part, tags) in parts {
@@ -87,9 +93,8 @@ impl Aggregate {
             prefix.insert(0, '_');
         }
         logs.progress.restart(outputs.len());
-        logs.map(outputs, |output| output.write(&self.out, &prefix, &logs))?;
-        drop(logs);
-        Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?)
+        logs.map(outputs, |output| output.write(&self.out, &prefix, logs))?;
+        Ok(lines)
     }
 }
 

@@ -60,6 +60,7 @@ impl Check {
             },
         )?;
         logs.unmatched_run().or(logs.unmatched_tag()).iter().try_for_each(|typo| report(typo))?;
+        logs.unmatched_without_tag().iter().for_each(|typo| logs.warn(typo));
         let runs = counted(logs.runs.len() as u64, "run");
         drop(logs);
         Ok(writeln!(out, "{} in {runs}", counted(problems, "problem"))?)

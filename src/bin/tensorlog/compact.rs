@@ -48,17 +48,22 @@ impl Compact {
             return Err(problem.into());
         }
         out_dir::ensure_outside(&self.out, logs.sources(&self.dir))?;
-        out_dir::create(&self.out)?;
         // Printed at the end, so that a closed pipe cannot stop the copy half-way.
+        let lines = out_dir::write_folder(&self.out, || self.copy_all(&logs))?;
+        side_files::warn_of_the_rest(&self.dir, &logs);
+        drop(logs);
+        Ok(writeln!(out, "{}", lines.join("\n"))?)
+    }
+
+    /// Returns a line about each run.
+    fn copy_all(&self, logs: &Logs) -> Result<Vec<String>> {
         let lines = logs.map(&logs.runs, |run| {
-            let (count, after) = self.copy(&logs, run)?;
+            let (count, after) = self.copy(logs, run)?;
             let (name, before) = (printable(run.name()), HumanBytes(logs::size(run)?));
             Ok(format!("{name}: {}, {before} to {}", counted(count, "event"), HumanBytes(after)))
         })?;
-        side_files::warn_of_the_rest(&self.dir, &logs);
         logs.ensure_tags_matched()?;
-        drop(logs);
-        Ok(writeln!(out, "{}", lines.join("\n"))?)
+        Ok(lines)
     }
 
     /// Returns the number of events and of bytes in the copy.

@@ -71,6 +71,7 @@ impl Diff {
         }
         let tags = logs.each_ref().map(Logs::tags_met);
         let tags = tags.iter().flatten().map(String::as_str);
+        self.filter.unmatched_without_tag(tags.clone()).iter().for_each(|typo| logs[0].warn(typo));
         if let Some(problem) = unmatched("tag", &self.filter.tags, tags) {
             return Err(problem.into());
         }

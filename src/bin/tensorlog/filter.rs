@@ -24,10 +24,22 @@ impl Filter {
         self.runs.is_empty() || any_matches(&self.runs, name)
     }
 
+    pub(crate) fn names_tags(&self) -> bool {
+        !self.tags.is_empty() || !self.without_tags.is_empty()
+    }
+
     /// A tag may have two names, and a pattern can match either.
     pub(crate) fn wants_tag(&self, names: [&str; 2]) -> bool {
         let match_either = |patterns| names.iter().any(|name| any_matches(patterns, name));
         (self.tags.is_empty() || match_either(&self.tags)) && !match_either(&self.without_tags)
+    }
+
+    /// A message about the first `--without-tag` that matches none of the tags.
+    pub(crate) fn unmatched_without_tag<'a>(
+        &self,
+        tags: impl Iterator<Item = &'a str> + Clone,
+    ) -> Option<String> {
+        unmatched("tag", &self.without_tags, tags).map(|typo| format!("--without-tag: {typo}"))
     }
 }
 

@@ -109,7 +109,7 @@ impl Logs {
                 Alias::WithoutPrefix(prefix) => tag.strip_prefix(prefix).unwrap_or(tag).to_owned(),
             };
             let is_wanted = filter.wants_tag([tag, &other_name]);
-            if !filter.tags.is_empty() {
+            if filter.names_tags() {
                 let mut tags_met = tags_met.lock().unwrap_or_else(PoisonError::into_inner);
                 tags_met.extend([tag.to_owned(), other_name]);
             }
@@ -165,7 +165,16 @@ impl Logs {
         unmatched("tag", &self.filter.tags, self.tags_met().iter().map(String::as_str))
     }
 
+    /// The same for `--without-tag`.
+    pub(crate) fn unmatched_without_tag(&self) -> Option<String> {
+        self.filter.unmatched_without_tag(self.tags_met().iter().map(String::as_str))
+    }
+
+    /// Fails for a `--tag` that chose nothing.
+    ///
+    /// Such a `--without-tag` is only a warning: scripts pass one list of them for many logs.
     pub(crate) fn ensure_tags_matched(&self) -> Result<()> {
+        self.unmatched_without_tag().iter().for_each(|typo| self.warn(typo));
         self.unmatched_tag().map_or(Ok(()), |problem| Err(problem.into()))
     }
 

@@ -6,20 +6,61 @@ use std::{fs, io};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::Result;
 use crate::logs::is_url;
+use crate::show::complain;
 use crate::tensorboard::EVENT_FILE_MARK;
+use crate::{Result, is_closed_pipe};
 
-/// Makes `out`, or accepts it if it is empty. So nothing is overwritten, and no link leads out.
-pub(crate) fn create(out: &Path) -> Result<()> {
+/// Extensions that promise a format. Any other, as in `lr0.003` or `figure.tmp`, promises none.
+const FORMAT_EXTENSIONS: [&str; 25] = [
+    "arrow", "bmp", "csv", "eps", "feather", "gif", "gz", "h5", "jpeg", "jpg", "json", "jsonl",
+    "ndjson", "npz", "parquet", "pdf", "png", "svg", "svgz", "tiff", "tsv", "webp", "xlsx", "zip",
+    "zst",
+];
+
+/// Fills the folder `out` with `write`. If that fails, `out` is left as it was.
+///
+/// The folder must be new or empty. So nothing is overwritten, and no link leads out.
+pub(crate) fn write_folder<T>(out: &Path, write: impl FnOnce() -> Result<T>) -> Result<T> {
     if is_url(out) {
         return Err("the output must be a local folder, not a URL".into());
     }
+    let is_new = |dir: &&Path| dir.file_name().is_some() && fs::symlink_metadata(dir).is_err();
+    let new_dirs: Vec<_> = out.ancestors().take_while(is_new).collect();
     fs::create_dir_all(out).map_err(cannot("create", out))?;
     if fs::read_dir(out).map_err(cannot("list", out))?.next().is_some() {
         return Err(format!("{}: the output folder must be new or empty", out.display()).into());
     }
-    Ok(())
+    write().inspect_err(|error| {
+        if !is_closed_pipe(&**error)
+            && let Err(error) = undo(out, &new_dirs)
+        {
+            complain("warning", cannot("remove the unfinished output", out)(error));
+        }
+    })
+}
+
+/// Empties `out`, and removes the directories that were made for it, deepest first.
+fn undo(out: &Path, new_dirs: &[&Path]) -> io::Result<()> {
+    for entry in fs::read_dir(out)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())?;
+        } else {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    match new_dirs.iter().try_for_each(fs::remove_dir) {
+        // Another command has put its own output beside this one's.
+        Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => Ok(()),
+        result => result,
+    }
+}
+
+/// The file's extension, if it promises a format other than `written`, such as `svg`.
+pub(crate) fn misleading_extension(path: &Path, written: &str) -> Option<String> {
+    let extension = path.extension()?.to_str()?.to_lowercase();
+    (extension != written && FORMAT_EXTENSIONS.contains(&&*extension)).then_some(extension)
 }
 
 /// Refuses an output that is in one of the directories being read, where it would become input.

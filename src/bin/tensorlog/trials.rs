@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use tensorlog::read::{Curve, HParam, Run, Trial};
+use tensorlog::read::{Curve, HParam, Kind, Run, Trial};
 
 use crate::Result;
 use crate::logs::{Alias, ByTag, Logs};
@@ -31,7 +31,36 @@ pub(crate) fn find(logs: &Logs) -> Result<Vec<Trial>> {
     })?;
     let mut trials = Trial::from_runs(runs)?;
     trials.retain(|trial| trial.runs().any(|(_, run)| logs.filter.wants_run(run.name())));
+    let is_left_out = logs.map(&trials, |trial| is_unasked_system_run(logs, trial))?;
+    // If there is nothing else, then the system runs are what the user pointed at.
+    if is_left_out.contains(&false) {
+        let mut is_left_out = is_left_out.into_iter();
+        trials.retain(|_| is_left_out.next() == Some(false));
+    }
     Ok(trials)
+}
+
+/// Whether a trial holds only system metrics, none of which `--tag` chooses.
+///
+/// A system run becomes a trial of its own if the run above it has no hyperparameters, and is either
+/// the top of the log directory or above other trials.
+fn is_unasked_system_run(logs: &Logs, trial: &Trial) -> Result<bool> {
+    if !is_named_for_system(trial.name()) || !trial.hparams().is_empty() {
+        return Ok(false);
+    }
+    for (_, run) in trial.runs() {
+        let filter = logs.filter.clone();
+        let is_of_interest = move |tag: &str| {
+            let is_chosen = !filter.tags.is_empty() && filter.wants_tag([tag, tag]);
+            is_chosen || !tag.starts_with(SYSTEM_TAG_PREFIX)
+        };
+        for event in run.events().filter_tags(is_of_interest).keep_purged().on_damage(drop) {
+            if event?.kind() == Kind::Scalar {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
 }
 
 /// A tag in one part of a trial.
@@ -88,7 +117,7 @@ pub(crate) fn scalars<S: Default + Send>(
     })?;
     let metrics: BTreeSet<_> = all.iter().flat_map(BTreeMap::keys).collect();
     logs.ensure_scalars_matched(metrics.into_iter().flat_map(|m| [m.tag.clone(), m.name()]))?;
-    Ok(all)
+    logs.unmatched_without_tag().map_or(Ok(all), |problem| Err(problem.into()))
 }
 
 /// Each trial's curves.

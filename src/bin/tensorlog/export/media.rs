@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use tensorlog::read::{Event, Media};
 
 use crate::Result;
-use crate::out_dir::{self, cannot, folder_name};
+use crate::out_dir::{cannot, folder_name};
 
 pub(crate) struct MediaDir {
     root: PathBuf,
@@ -19,9 +19,8 @@ pub(crate) struct MediaDir {
 }
 
 impl MediaDir {
-    pub(crate) fn create(root: &Path) -> Result<Self> {
-        out_dir::create(root)?;
-        Ok(Self { root: root.to_owned(), saved: Mutex::default() })
+    pub(crate) fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), saved: Mutex::default() }
     }
 
     pub(crate) fn save(&self, run: &str, event: &Event, files: &[Media]) -> Result<()> {

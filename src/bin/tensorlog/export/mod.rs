@@ -103,18 +103,31 @@ impl Export {
         if self.format() == Format::Parquet && !cfg!(feature = "parquet") {
             return Err("this tensorlog has no Parquet; install it with --features parquet".into());
         }
+        if let (Some(path), None, Format::Csv) = (&self.out, self.format, self.format())
+            && let Some(extension) = out_dir::misleading_extension(path, "csv")
+        {
+            let remedy = "use .csv, .jsonl or .parquet, or give --format";
+            return Err(format!("export does not write .{extension} files; {remedy}").into());
+        }
         let logs = Logs::open(&self.dir, &self.filter)?;
+        match &self.media {
+            Some(media) => out_dir::write_folder(media, || self.write(&logs, out)),
+            None => self.write(&logs, out),
+        }
+    }
+
+    fn write(&self, logs: &Logs, out: &mut impl Write) -> Result<()> {
         let Some(path) = &self.out else {
             let is_terminal = io::stdout().is_terminal();
             if is_terminal {
                 logs.progress.hide();
             }
-            return self.export(&logs, |columns, blocks| {
+            return self.export(logs, |columns, blocks| {
                 self.write_lines(out, is_terminal, columns, blocks)
             });
         };
         out_dir::write_file(path, |file| {
-            self.export(&logs, |columns, blocks| match self.format() {
+            self.export(logs, |columns, blocks| match self.format() {
                 #[cfg(feature = "parquet")]
                 Format::Parquet => sheet::parquet::write(file, columns, blocks),
                 _ => self.write_lines(file, false, columns, blocks),
@@ -135,7 +148,7 @@ impl Export {
         logs: &Logs,
         write: impl FnOnce(&[Column], Results<'_, Block>) -> Result<()>,
     ) -> Result<()> {
-        let media = self.media.as_deref().map(MediaDir::create).transpose()?;
+        let media = self.media.as_deref().map(MediaDir::new);
         let trials = if self.with_hparams { trials::find(logs)? } else { Vec::new() };
         let hparam_types = sheet::hparam_types(trials.iter().map(|trial| trial.hparams()));
         let mut hparams_of = HashMap::new();

@@ -71,6 +71,11 @@ type Curves = BTreeMap<String, BTreeMap<String, Curve>>;
 
 impl Plot {
     pub(crate) fn run(self, out: &mut impl Write) -> Result<()> {
+        if let Some(path) = &self.svg
+            && let Some(extension) = out_dir::misleading_extension(path, "svg")
+        {
+            return Err(format!("plot does not write .{extension} files; use .svg").into());
+        }
         let filter =
             Filter { runs: self.runs.clone(), tags: self.tags.clone(), ..Filter::default() };
         if self.follow {
