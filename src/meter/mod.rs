@@ -191,7 +191,8 @@ impl Meter {
 
     /// Logs the mean of the last `len` values, including those from before the last dump.
     ///
-    /// A value that has left the window has no effect on the result, even if it was huge or NaN.
+    /// A value that has left the window has no effect on the result, however large it was. A NaN
+    /// is the exception: the next dump logs NaN even if the NaN has left the window by then.
     ///
     /// ```
     /// # let meter = tensorlog::SummaryWriter::disabled().meter();
@@ -255,12 +256,7 @@ impl Meter {
     /// assert_eq!(meter.dump(1)?.get("non_finite/advantages"), Some(1.0));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn histogram<'a, T: Number>(
-        &self,
-        tag: impl Into<Tag<'a>>,
-        values: &(impl AsRef<[T]> + ?Sized),
-    ) {
-        let values = values.as_ref();
+    pub fn histogram<'a>(&self, tag: impl Into<Tag<'a>>, values: &[impl Number]) {
         let Some((table, place)) = self.find(&tag.into(), Method::Histogram) else { return };
         let Some(sketch) = table.sketch(place) else { return };
         // Counting takes a while, and other tags need not wait for it.

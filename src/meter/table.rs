@@ -114,7 +114,7 @@ impl Table {
             entry.is_changed = false;
             let item = match &mut entry.gathered {
                 Gathered::Total(total) => Item::Total(replace(total, Total::empty(entry.method))),
-                Gathered::Window(window) => Item::WindowMean(window.mean()),
+                Gathered::Window(window) => Item::WindowMean(window.take_mean()),
                 Gathered::Sketch(sketch) => Item::Sketch(sketch.clone()),
             };
             (place, entry.name.clone(), item)
@@ -128,12 +128,16 @@ impl Table {
         self.last_dump = self.last_dump.checked_sub(dump.elapsed).unwrap_or(self.last_dump);
         for (place, _, item) in dump.items {
             let entry = &mut self.entries[place];
-            // A window and a sketch still hold their values.
-            if let (Gathered::Total(total), Item::Total(earlier)) = (&mut entry.gathered, item) {
-                let later = replace(total, earlier);
-                if entry.is_changed {
-                    total.merge(later);
+            match (&mut entry.gathered, item) {
+                (Gathered::Total(total), Item::Total(earlier)) => {
+                    let later = replace(total, earlier);
+                    if entry.is_changed {
+                        total.merge(later);
+                    }
                 }
+                (Gathered::Window(window), Item::WindowMean(mean)) => window.put_back(mean),
+                // A sketch still holds its values.
+                _ => {}
             }
             self.mark_changed(place);
         }

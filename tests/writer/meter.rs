@@ -179,6 +179,17 @@ fn a_value_that_has_left_a_window_leaves_no_trace() {
 }
 
 #[test]
+fn a_nan_that_enters_and_leaves_a_window_between_dumps_shows_once() {
+    let dir = tempfile::tempdir().unwrap();
+    let meter = SummaryWriter::new(&dir).unwrap().meter();
+    [f64::NAN, 1.0, 2.0].into_iter().for_each(|value| meter.window("return", value, 2));
+    meter.dump(BAD_STEP).unwrap_err();
+    assert!(meter.dump(0).unwrap().get("return").is_some_and(f64::is_nan));
+    meter.window("return", 4.0, 2);
+    assert_eq!(meter.dump(1).unwrap().get("return"), Some(3.0));
+}
+
+#[test]
 fn a_nan_shows_in_every_kind_of_total() {
     for values in [[f64::NAN, 1.0, 2.0], [1.0, f64::NAN, 2.0], [1.0, 2.0, f64::NAN]] {
         let meter = SummaryWriter::disabled().meter();
