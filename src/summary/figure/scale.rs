@@ -33,10 +33,12 @@ pub(super) struct Scale {
 }
 
 impl Scale {
-    /// How far up the bar a value is, from 0 to 1. Halving keeps the widest ranges from overflowing.
+    /// How far up the bar a value is, from 0 to 1.
     #[inline(always)]
     pub(super) fn fraction(&self, value: f64) -> f64 {
-        (value / 2.0 - self.low / 2.0) / (self.high / 2.0 - self.low / 2.0)
+        // The widest ranges overflow unless they are halved. Halving the narrowest would lose them.
+        let factor = if (self.high - self.low).is_finite() { 1.0 } else { 0.5 };
+        (value * factor - self.low * factor) / (self.high * factor - self.low * factor)
     }
 
     pub(super) fn levels(&self, values: &Numbers<'_>) -> Vec<u8> {

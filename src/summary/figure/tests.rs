@@ -82,6 +82,16 @@ fn colours_span_the_finite_values() {
 }
 
 #[test]
+fn the_narrowest_ranges_are_drawn() {
+    let least = 0_f64.next_up();
+    assert_colors(row_of(&[0.0, least]), &[PURPLE, YELLOW]);
+    assert_colors(row_of(&[least]), &[YELLOW]);
+    assert_colors(row_of(&[3.0 * least, 4.0 * least]), &[PURPLE, YELLOW]);
+    assert_colors(row_of(&[-least, 0.0, least]), &[BLUE, [0xf2; 3], RED]);
+    assert_colors(row_of(&[-1.0, least, 1.0]).range(0.0..=least), &[PURPLE, YELLOW, YELLOW]);
+}
+
+#[test]
 fn values_that_are_all_alike_are_drawn() {
     assert_colors(row_of(&[0.0, 0.0]), &[PURPLE; 2]);
     assert_colors(row_of(&[3.0]), &[YELLOW]);
