@@ -1,21 +1,32 @@
 //! A tag's scalars in memory, and the mean of several runs' scalars.
 
+use super::scalars::Point;
+
 /// A mean is taken at every step unless that needs more interpolations than both of these allow.
 const MAX_INTERPOLATIONS: usize = 50_000_000;
 const MAX_INTERPOLATIONS_PER_POINT: usize = 32;
 
 /// Scalars in order of step, as TensorBoard draws them.
 ///
-/// ```
-/// use tensorlog::read::Curve;
+/// Collect one from [`Run::scalars`](super::Run::scalars), or from pairs of a step and a value.
 ///
-/// let first: Curve = [(0, 1.0), (10, 3.0)].into_iter().collect();
+/// ```
+/// use tensorlog::read::{Curve, Run};
+/// # let dir = tempfile::tempdir()?;
+/// # let writer = tensorlog::SummaryWriter::new(&dir)?;
+/// # writer.add_scalar("loss", 1, 0)?;
+/// # writer.add_scalar("loss", 3, 10)?;
+/// # writer.close()?;
+///
+/// let first: Curve = Run::open(&dir)?.scalars("loss").collect::<Result<_, _>>()?;
+/// assert_eq!(first.points(), [(0, 1.0), (10, 3.0)]);
 /// let second: Curve = [(5, 4.0), (20, 1.0)].into_iter().collect();
 ///
-/// let means = Curve::mean(&[&first, &second]);
+/// let means = Curve::mean([first, second]);
 /// let table: Vec<_> = means.iter().map(|at| (at.step(), at.value(), at.count())).collect();
 /// assert_eq!(table, [(0, 1.0, 1), (5, 3.0, 2), (10, 3.0, 2), (20, 1.0, 1)]);
 /// assert_eq!((means[0].std(), means[1].std()), (None, Some(2f64.sqrt())));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Curve(Vec<(i64, f64)>);
@@ -39,14 +50,19 @@ impl Curve {
         &self.0
     }
 
-    /// The mean of the curves at each step that any of them has.
+    /// The mean of the curves at each step that any of them has. They may be owned or borrowed.
     ///
     /// A curve is interpolated linearly between its points, and takes no part before its first or
     /// after its last. Where a curve is not finite, neither is the mean.
     ///
     /// Hundreds of long curves with different steps could need billions of interpolations. If they
     /// need over 50 million, and over 32 for each point, only every nth step is used.
-    pub fn mean(curves: &[&Self]) -> Vec<Mean> {
+    pub fn mean(curves: impl IntoIterator<Item = impl AsRef<Self>>) -> Vec<Mean> {
+        let curves: Vec<_> = curves.into_iter().collect();
+        Self::mean_of(&curves.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+    }
+
+    fn mean_of(curves: &[&Self]) -> Vec<Mean> {
         let start = |step| Mean { step, count: 0, value: 0.0, squares: 0.0 };
         let mut means: Vec<_> = shared_steps(curves).into_iter().map(start).collect();
         for Self(points) in curves {
@@ -73,6 +89,19 @@ impl FromIterator<(i64, f64)> for Curve {
     }
 }
 
+impl FromIterator<Point> for Curve {
+    fn from_iter<I: IntoIterator<Item = Point>>(points: I) -> Self {
+        points.into_iter().map(|point| (point.step(), point.value())).collect()
+    }
+}
+
+impl AsRef<Self> for Curve {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+/// The steps of all the curves in order, thinned if they would need too many interpolations.
 fn shared_steps(curves: &[&Curve]) -> Vec<i64> {
     let mut steps: Vec<_> = curves.iter().flat_map(|c| &c.0).map(|(step, _)| *step).collect();
     let allowed = steps.len().saturating_mul(MAX_INTERPOLATIONS_PER_POINT).max(MAX_INTERPOLATIONS);
@@ -148,9 +177,9 @@ mod tests {
 
     #[test]
     fn a_nan_spoils_only_the_steps_between_its_neighbours() {
-        let spoiled = [(0, 1.0), (2, f64::NAN), (4, 1.0)].into_iter().collect();
+        let spoiled: Curve = [(0, 1.0), (2, f64::NAN), (4, 1.0)].into_iter().collect();
         let healthy = (0..5).map(|step| (step, 3.0)).collect();
-        let means = Curve::mean(&[&spoiled, &healthy, &Curve::default()]);
+        let means = Curve::mean([spoiled, healthy, Curve::default()]);
         let means: Vec<_> = means.iter().map(|mean| mean.value().to_string()).collect();
         assert_eq!(means, ["2", "NaN", "NaN", "NaN", "2"]);
     }

@@ -23,12 +23,12 @@
 
 // Each file imports only from files that are lower in this list:
 //
+// - `curve`: scalars in memory.
 // - `log_dir`, then `trial`, then `run`: finding runs.
 // - `follow` and `scalars`, then `events`: streams.
 // - `cursor`, then `purge`, `decode`, `series` and `canonical`: from records to events.
 // - `event`, then `value`, then the kinds of value, with `tensor` last.
 // - `source`, then `file`, `loaders`, `shortcut` and `tags`: files and their records.
-// - `curve`, which needs none of the others.
 mod canonical;
 mod cursor;
 mod curve;

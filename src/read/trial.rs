@@ -6,8 +6,6 @@ use super::run::Run;
 use super::value::{HParam, Kind};
 use crate::Result;
 
-type HParams = BTreeMap<String, HParam>;
-
 /// One training job: a run with hyperparameters, together with the runs below it.
 ///
 /// PyTorch writes hyperparameters into a child directory of the run that they describe, and that
@@ -31,7 +29,8 @@ type HParams = BTreeMap<String, HParam>;
 #[derive(Clone, Debug)]
 pub struct Trial {
     name: String,
-    hparams: HParams,
+    hparams: BTreeMap<String, HParam>,
+    /// Each with its path below the trial. The topmost run is first.
     runs: Vec<(String, Run)>,
 }
 
@@ -44,7 +43,9 @@ impl Trial {
     /// # Errors
     ///
     /// If a file cannot be read.
-    pub fn from_runs(runs: impl IntoIterator<Item = (Run, HParams)>) -> Result<Vec<Self>> {
+    pub fn from_runs(
+        runs: impl IntoIterator<Item = (Run, BTreeMap<String, HParam>)>,
+    ) -> Result<Vec<Self>> {
         let mut trials = BTreeMap::new();
         for (run, hparams) in runs {
             let name = run.name().to_owned();
