@@ -1,39 +1,10 @@
 //! What the calling thread allocates.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
+use allocation_counter::measure;
 use tensorlog::{Mesh, SummaryWriter, Tag, Tensor};
 
-thread_local! {
-    static ALLOCATED_BYTES: Cell<usize> = const { Cell::new(0) };
-    static FREED_BYTES: Cell<usize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: every call is passed on to the system allocator, and counting allocates nothing.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATED_BYTES.set(ALLOCATED_BYTES.get() + layout.size());
-        // SAFETY: the caller's promises are the system allocator's conditions.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        FREED_BYTES.set(FREED_BYTES.get() + layout.size());
-        // SAFETY: as above, and the pointer came from the system allocator.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
 fn bytes_allocated_by(work: impl FnOnce()) -> usize {
-    let before = ALLOCATED_BYTES.get();
-    work();
-    ALLOCATED_BYTES.get() - before
+    measure(work).bytes_total as usize
 }
 
 #[test]
@@ -63,9 +34,8 @@ fn the_buffer_counts_all_the_memory_that_events_hold() {
     for add in kinds {
         let dir = tempfile::tempdir().unwrap();
         let writer = SummaryWriter::builder(&dir).flush_interval(std::time::Duration::MAX);
-        let (writer, freed) = (writer.build().unwrap(), FREED_BYTES.get());
-        let allocated = bytes_allocated_by(|| (0..20).for_each(|_| add(&writer).unwrap()));
-        let held = allocated - (FREED_BYTES.get() - freed);
+        let writer = writer.build().unwrap();
+        let held = measure(|| (0..20).for_each(|_| add(&writer).unwrap())).bytes_current as usize;
         assert!(held <= writer.stats().buffered_bytes(), "{held} bytes, {:?}", writer.stats());
     }
 }
@@ -88,4 +58,39 @@ fn a_disabled_writer_allocates_nothing() {
         writer.sub_run("eval").unwrap().add_text("t", "text", 0).unwrap();
     });
     assert_eq!(bytes, 0);
+}
+
+#[test]
+fn a_meter_allocates_only_for_a_new_tag() {
+    let dir = tempfile::tempdir().unwrap();
+    let writer = SummaryWriter::new(&dir).unwrap();
+    let meter = writer.meter();
+    let record = |calls| {
+        for value in 0..calls {
+            meter.mean("mean", value);
+            meter.weighted_mean("weighted_mean", value, 2);
+            meter.sum("sum", value);
+            meter.min("min", value);
+            meter.max("max", value);
+            meter.last("last", value);
+            meter.window("window", value, 3000);
+            meter.rate("rate", value);
+            drop(meter.time("time"));
+        }
+    };
+    let allocations = |calls| measure(|| record(calls)).count_total;
+    assert!(allocations(1) > 0);
+    for step in 0..2 {
+        assert_eq!(allocations(2000), 0);
+        meter.dump(step).unwrap();
+    }
+}
+
+#[test]
+fn the_histogram_of_a_meter_stays_within_its_memory() {
+    let values: Vec<f32> = (0..1000).map(|index| (index as f32).sin()).collect();
+    let meter = SummaryWriter::disabled().meter();
+    // Enough to fill every level of the sketch, and then to thin it.
+    let peak = measure(|| (0..2200).for_each(|_| meter.histogram("values", &values))).bytes_max;
+    assert!((64 << 10..128 << 10).contains(&peak), "{peak} bytes");
 }
