@@ -7,8 +7,8 @@ use crate::{Error, Result};
 /// A position in a run: any integer, and optionally the time to record with it.
 ///
 /// Every integer type converts into a `Step`, so most calls never name it. A bare literal is an
-/// `i32`: start a count of tokens from `0u64`. A step must fit an `i64`; one that does not is an
-/// error, never a wrap.
+/// `i32`: start a count of tokens from `0u64`. A step must fit an `i64`. One that does not is an
+/// error, and never wraps round.
 ///
 /// ```
 /// use std::time::{Duration, SystemTime};
@@ -26,7 +26,7 @@ use crate::{Error, Result};
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
-    /// Wide enough that `add_*` can see, and name, a value out of range.
+    /// Wider than a step, so that a value out of range can be refused and given in the error.
     index: i128,
     wall_time: Option<f64>,
 }

@@ -61,12 +61,12 @@ impl<'a> Tag<'a> {
     pub(crate) fn check(&self) -> Result<()> {
         let fits = (1..=MAX_TEXT_BYTES).contains(&self.name.len())
             && self.description.len() <= MAX_TEXT_BYTES;
-        if fits { Ok(()) } else { Err(misfit(self.name.len(), self.description.len())) }
+        if fits { Ok(()) } else { Err(wrong_length(self.name.len(), self.description.len())) }
     }
 }
 
 #[cold]
-fn misfit(name_len: usize, description_len: usize) -> Error {
+fn wrong_length(name_len: usize, description_len: usize) -> Error {
     let (what, len) = match name_len {
         0 => return Error::invalid("the tag is empty; expected a name"),
         1..=MAX_TEXT_BYTES => ("description", description_len),

@@ -13,7 +13,7 @@ use crate::{Result, Step, SummaryWriter, Tag};
 pub(super) struct Dump {
     /// Each with its place in the table, in the order in which they were first recorded to.
     pub(super) items: Vec<(usize, Name, Item)>,
-    /// Since the dump before.
+    /// The time since the dump before.
     pub(super) elapsed: Duration,
 }
 
@@ -26,7 +26,7 @@ pub(super) struct Name {
 pub(super) enum Item {
     Total(Total),
     WindowMean(f64),
-    /// The one that is still being added to. It is emptied when its turn comes.
+    /// The meter's own sketch, which threads may still add to. It is emptied when it is logged.
     Sketch(Arc<Mutex<Sketch>>),
 }
 
@@ -68,7 +68,7 @@ impl Dump {
     }
 }
 
-/// Of the values that a histogram was given.
+/// How many values a histogram was given, and how many of them were not finite.
 struct Counts {
     non_finite: u64,
     len: u64,

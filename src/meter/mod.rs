@@ -9,14 +9,15 @@ mod sum;
 mod table;
 #[cfg(test)]
 mod tests;
+mod timer;
 mod total;
 mod window;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
-use std::time::Instant;
 
 pub use row::Row;
+pub use timer::Timer;
 
 use crate::number::to_f64;
 use crate::{Error, ErrorKind, Number, Result, Step, SummaryWriter, Tag};
@@ -71,16 +72,6 @@ struct Shared {
     table: Mutex<Table>,
     /// Of the process that made the meter.
     process_id: u32,
-}
-
-/// Adds the seconds for which it lived to a tag when it is dropped. See [`Meter::time`].
-#[derive(Debug)]
-#[must_use = "a timer stops when it is dropped; keep it with `let _timer = ...`"]
-pub struct Timer {
-    meter: Meter,
-    /// The tag's place in the table, or `None` if the tag was refused.
-    place: Option<usize>,
-    started: Instant,
 }
 
 impl Meter {
@@ -237,7 +228,7 @@ impl Meter {
     /// ```
     pub fn time<'a>(&self, tag: impl Into<Tag<'a>>) -> Timer {
         let place = self.find(&tag.into(), Method::Time).map(|(_, place)| place);
-        Timer { meter: self.clone(), place, started: Instant::now() }
+        Timer::start(self.clone(), place)
     }
 
     /// Logs one histogram of all the values since the last dump, over any number of calls.
@@ -350,15 +341,6 @@ impl Meter {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Drop for Timer {
-    fn drop(&mut self) {
-        let seconds = self.started.elapsed().as_secs_f64();
-        if let (Some(place), Some(mut table)) = (self.place, self.meter.table()) {
-            table.add(place, seconds, 1.0);
-        }
-    }
 }
 
 impl fmt::Debug for Meter {

@@ -7,14 +7,15 @@ use foldhash::HashMap;
 
 use super::file::{Directory, EventFile};
 use super::loaders::Loaders;
+use super::open_file::{OpenFile, Stop};
+use super::progress::Progress;
 use super::purge::Purges;
-use super::source::{Progress, Source, Stop};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Cursor {
     pub(super) directory: Directory,
     /// The open file, which is the first of `unread`.
-    pub(super) source: Option<Source>,
+    pub(super) open_file: Option<OpenFile>,
     /// `None` if the stream keeps purged values.
     pub(super) purges: Option<Purges>,
     pub(super) loaders: Loaders,
@@ -42,7 +43,7 @@ impl Cursor {
     pub(super) fn new(directory: Directory) -> Self {
         Self {
             directory,
-            source: None,
+            open_file: None,
             purges: Some(Purges::default()),
             loaders: Loaders::default(),
             progress: Progress::default(),
@@ -61,7 +62,9 @@ impl Cursor {
         self.needs_listing = true;
     }
 
-    /// Takes one step towards an open file. `None` when there are no more.
+    /// Lists the directory, skips a file or opens one. Call it until a file is open.
+    ///
+    /// Returns `None` when there are no more files.
     #[cold]
     pub(super) fn open_next(&mut self) -> Option<Result<()>> {
         if std::mem::take(&mut self.needs_listing) {
@@ -80,9 +83,9 @@ impl Cursor {
             return Some(self.leave_file().map_or(Ok(()), Err));
         }
         self.loaders.enter_file(&file.path, bookmark.has_gap);
-        let progress = self.progress.next(file.size - bookmark.offset);
-        let opened = Source::open(&self.directory, file, bookmark.offset, progress);
-        Some(opened.map(|source| self.source = Some(source)).inspect_err(|_| self.unread.clear()))
+        let progress = self.progress.for_next_file(file.size - bookmark.offset);
+        let opened = OpenFile::open(&self.directory, file, bookmark.offset, progress);
+        Some(opened.map(|file| self.open_file = Some(file)).inspect_err(|_| self.unread.clear()))
     }
 
     fn list(&mut self) -> Result<()> {
@@ -109,7 +112,7 @@ impl Cursor {
         Ok(())
     }
 
-    /// Deals with the open file's running out of records. Returns what should be reported.
+    /// Called when the open file has no next record. Returns the error to report, if there is one.
     #[cold]
     pub(super) fn stopped(&mut self, stop: Stop) -> Option<Error> {
         let EventFile { path, size } = self.unread.front()?.clone();
@@ -127,7 +130,7 @@ impl Cursor {
             Stop::Failed { offset, error } => {
                 *bookmark = Bookmark { offset, size: offset, flaw: None, ..*bookmark };
                 // Going on to later files would put a tag's values out of order.
-                self.source = None;
+                self.open_file = None;
                 self.unread.clear();
                 Some(error)
             }
@@ -135,7 +138,7 @@ impl Cursor {
     }
 
     fn leave_file(&mut self) -> Option<Error> {
-        self.source = None;
+        self.open_file = None;
         let file = self.unread.pop_front()?;
         if let Some(purges) = &mut self.purges {
             purges.pass_file(file.size);

@@ -6,7 +6,7 @@ use super::event::Event;
 use super::histogram::Histogram;
 use super::loaders::{Loaders, Restart};
 use super::media::Media;
-use super::tags::{Tag, Tags};
+use super::tags::{KnownTag, Tags};
 use super::tensor::{Malformed, Tensor};
 use super::text::Text;
 use super::value::{HParam, Status, Value};
@@ -21,7 +21,7 @@ use crate::{Error, ErrorKind, Result};
 pub(super) struct Record {
     wall_time: f64,
     step: i64,
-    /// The bytes of the record that each event is charged, besides those of its own value.
+    /// Each event's share of the record's bytes that belong to no one value.
     shared_size: usize,
     values: std::vec::IntoIter<summary::Value>,
     /// The content, if it is not a summary.
@@ -30,7 +30,7 @@ pub(super) struct Record {
 }
 
 impl Record {
-    /// Errors, here and from `next`, have no location yet.
+    /// The caller adds the path and the offset to any error, from here or from `next`.
     pub(super) fn parse(bytes: &[u8], loaders: &mut Loaders) -> Result<Self> {
         let proto::Event { wall_time, step, what, .. } =
             proto::Event::decode(bytes).map_err(|error| {
@@ -89,7 +89,7 @@ impl Record {
     }
 }
 
-fn value(tag: &Tag, stored: &summary::Value) -> Result<Value, Malformed> {
+fn value(tag: &KnownTag, stored: &summary::Value) -> Result<Value, Malformed> {
     Ok(match &stored.value {
         Some(Stored::SimpleValue(value)) => Value::Scalar(f64::from(*value)),
         Some(Stored::Histo(histogram)) => Value::Histogram(Histogram::from_legacy(histogram)?),
@@ -97,7 +97,7 @@ fn value(tag: &Tag, stored: &summary::Value) -> Result<Value, Malformed> {
             Value::Images(vec![Media(image.encoded_image_string.clone())])
         }
         Some(Stored::Audio(audio)) => Value::Audio(vec![Media(audio.encoded_audio_string.clone())]),
-        // These are in the metadata, and PyTorch gives them no value at all.
+        // Hyperparameters are in the metadata, and PyTorch gives them no value at all.
         _ if tag.plugin() == Some(plugin::HPARAMS) => hparams(stored)?,
         Some(Stored::Tensor(tensor)) => match Tensor::from_proto(tensor)? {
             Some(tensor) => for_plugin(tag.plugin(), tensor),

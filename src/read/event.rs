@@ -6,7 +6,7 @@ use std::sync::Arc;
 use prost::Message;
 
 use super::shortcut::PlainScalar;
-use super::tags::Tag;
+use super::tags::KnownTag;
 use super::tensor::Tensor;
 use super::value::{Kind, Value};
 use crate::proto::summary::value::Value as Stored;
@@ -35,19 +35,19 @@ use crate::tensorboard::plugin;
 /// ```
 #[derive(Clone)]
 pub struct Event {
-    pub(super) tag: Arc<Tag>,
+    pub(super) tag: Arc<KnownTag>,
     pub(super) step: i64,
     pub(super) wall_time: f64,
     pub(super) value: Value,
     pub(super) size: usize,
-    /// As it was stored. `None` for a plain `simple_value`.
+    /// The value as it was stored, or `None` for a plain `simple_value`.
     pub(super) original: Option<Box<What>>,
     pub(super) purges_every_tag: bool,
 }
 
 impl Event {
     #[inline]
-    pub(super) fn plain(tag: &Arc<Tag>, scalar: PlainScalar<'_>) -> Self {
+    pub(super) fn plain(tag: &Arc<KnownTag>, scalar: PlainScalar<'_>) -> Self {
         let PlainScalar { step, wall_time, value, size, .. } = scalar;
         let value = Value::Scalar(value.into());
         Self {
@@ -70,7 +70,8 @@ impl Event {
     /// A small number that stands for the tag in this event's stream.
     ///
     /// A stream numbers its tags from 0 as it meets them. So what you keep for each tag can be in a
-    /// `Vec`, which is much quicker to look up than a map of names.
+    /// `Vec`, which is much quicker to look up than a map of names. Another stream, even of the
+    /// same run, may give the tag another number.
     #[inline]
     pub fn tag_number(&self) -> usize {
         self.tag.number
@@ -174,7 +175,7 @@ impl Event {
         }
         // A tag that has changed kind may still have the metadata of the old one.
         let fits = self.tag.plugin().is_none_or(|plugin| self.plugin() == Some(plugin));
-        // The metadata of hyperparameters is their value, and so is not handed down.
+        // Hyperparameters are stored in the metadata, so each event must keep its own.
         let fits = fits && self.plugin() != Some(plugin::HPARAMS);
         if let (Some(What::Summary(summary)), true) = (&mut what, fits) {
             for value in &mut summary.value {

@@ -8,10 +8,10 @@ use super::cursor::Cursor;
 use super::decode::Record;
 use super::event::Event;
 use super::file::Directory;
+use super::open_file::Next;
 use super::series::{self, Series};
 use super::shortcut::{self, PlainScalar};
-use super::source::Next;
-use super::tags::{Tag, Tags};
+use super::tags::{KnownTag, Tags};
 use crate::{Error, ErrorKind, Result};
 
 /// A stream of a run's events in the order that they were logged, from
@@ -144,15 +144,15 @@ impl Events {
     #[inline(always)]
     pub(super) fn next_plain<T>(
         &mut self,
-        make: impl FnOnce(&Arc<Tag>, PlainScalar<'_>) -> T,
+        make: impl FnOnce(&Arc<KnownTag>, PlainScalar<'_>) -> T,
     ) -> Option<T> {
         let Self { cursor, tags, pending, .. } = self;
         while pending.is_none() {
-            let Some(source) = &mut cursor.source else {
+            let Some(open_file) = &mut cursor.open_file else {
                 *pending = cursor.open_next()?.err().map(Pending::Error);
                 continue;
             };
-            let (offset, data) = match source.next() {
+            let (offset, data) = match open_file.next() {
                 Next::Record { offset, data } => (offset, data),
                 Next::Stop(stop) => {
                     *pending = cursor.stopped(stop).map(Pending::Error);
@@ -165,7 +165,7 @@ impl Events {
                 let purges = cursor.purges.as_ref();
                 match tag {
                     Some(tag)
-                        if !purges.is_some_and(|p| p.hide(offset, scalar.tag, scalar.step)) =>
+                        if !purges.is_some_and(|p| p.hides(offset, scalar.tag, scalar.step)) =>
                     {
                         return Some(make(tag, scalar));
                     }
@@ -177,7 +177,7 @@ impl Events {
             }
             *pending = Some(match Record::parse(data, &mut cursor.loaders) {
                 Ok(record) => Pending::Record { record, offset },
-                Err(error) => Pending::Error(error.at_path(&source.path).at_offset(offset)),
+                Err(error) => Pending::Error(error.at_path(&open_file.path).at_offset(offset)),
             });
         }
         None
@@ -207,11 +207,11 @@ impl Events {
         };
         let item = record.next(&mut self.tags)?;
         self.pending = Some(Pending::Record { record, offset });
-        let Cursor { purges, source, .. } = &self.cursor;
+        let Cursor { purges, open_file, .. } = &self.cursor;
         match item {
-            Ok(event) if purges.as_ref().is_some_and(|p| p.hide_event(offset, &event)) => None,
+            Ok(event) if purges.as_ref().is_some_and(|p| p.hides_event(offset, &event)) => None,
             Ok(event) => Some(Ok(event)),
-            Err(error) => Some(Err(error.at_path(&source.as_ref()?.path).at_offset(offset))),
+            Err(error) => Some(Err(error.at_path(&open_file.as_ref()?.path).at_offset(offset))),
         }
     }
 }

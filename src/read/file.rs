@@ -114,7 +114,7 @@ impl Directory {
 
     /// Whether another program keeps this file beside a log, as macOS does with `._NAME`.
     ///
-    /// TensorBoard reads such a file whatever it is called, so its content has the last word.
+    /// TensorBoard reads such a file too. So one that starts like a log counts as a log.
     fn is_note(&self, entry: &Listed, sorted: &[Listed]) -> bool {
         let name = entry.name.to_string_lossy();
         let extends_another = name.rsplit_once('.').is_some_and(|(stem, extension)| {

@@ -6,9 +6,9 @@ use crate::Result;
 
 /// Reads what has been added to a run, across new files, from [`Events::follow`].
 ///
-/// What has been handed out cannot be taken back, so a restart arrives as a
-/// [`Value::Purge`](super::Value::Purge) for the caller to act on. An unfinished end of the newest
-/// file is waited for, and is reported only once something sound has been written after it.
+/// A follower cannot take back the events that it has returned. So a restart arrives as a
+/// [`Value::Purge`](super::Value::Purge), for the caller to act on. The newest file may end in an
+/// unfinished record. That is an error only once something valid has been written after it.
 ///
 /// ```
 /// use tensorlog::{SummaryWriter, read::Run};

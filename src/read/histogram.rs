@@ -53,8 +53,8 @@ impl Histogram {
         Some(self.sums?.1)
     }
 
-    /// Does as TensorBoard does: drops empty buckets at the ends, whose edges may be as far out as
-    /// `f64::MAX`, and closes the rest with the minimum and maximum.
+    /// Drops the empty buckets at both ends, as TensorBoard does. Their edges may be as far out as
+    /// `f64::MAX`. The minimum and the maximum become the outer edges of the rest.
     pub(super) fn from_legacy(stored: &HistogramProto) -> Result<Self, Malformed> {
         let (rights, counts) = (&stored.bucket_limit, &stored.bucket);
         if rights.len() != counts.len() {

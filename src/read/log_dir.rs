@@ -128,7 +128,8 @@ impl Walk {
         Ok(())
     }
 
-    /// Whether `dir` is one of its own ancestors. Only a local path resolves, or can be a link.
+    /// Whether `dir` is a link to one of its own ancestors. A path in a bucket never resolves, and
+    /// is never a link.
     fn closes_a_loop(&self, dir: &Path, listing: &Listing) -> bool {
         let resolve = |path| fs::canonicalize(path).ok();
         let lookalikes = self.ancestors.iter().filter(|(_, seen)| *seen == listing.subdirectories);

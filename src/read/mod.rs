@@ -28,7 +28,7 @@
 // - `follow` and `scalars`, then `events`: streams.
 // - `cursor`, then `purge`, `decode`, `series` and `canonical`: from records to events.
 // - `event`, then `value`, then the kinds of value, with `tensor` last.
-// - `source`, then `file`, `loaders`, `shortcut` and `tags`: files and their records.
+// - `open_file`, then `file`, `loaders`, `progress`, `shortcut` and `tags`: files and records.
 mod canonical;
 mod cursor;
 mod curve;
@@ -41,12 +41,13 @@ mod histogram;
 mod loaders;
 mod log_dir;
 mod media;
+mod open_file;
+mod progress;
 mod purge;
 mod run;
 mod scalars;
 mod series;
 mod shortcut;
-mod source;
 mod tags;
 mod tensor;
 mod text;

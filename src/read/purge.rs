@@ -6,8 +6,9 @@ use prost::Message;
 use super::event::Event;
 use super::file::{Directory, EventFile};
 use super::loaders::{Loaders, Restart};
+use super::open_file::{Next, OpenFile, Stop};
+use super::progress::Progress;
 use super::shortcut;
-use super::source::{Next, Progress, Source, Stop};
 use super::value::Kind;
 use crate::Result;
 use crate::proto::{self, event::What};
@@ -29,13 +30,13 @@ struct Cuts(Vec<(u64, i64)>);
 
 impl Cuts {
     fn add(&mut self, position: u64, step: i64) {
-        // Going back as far or further hides all that an earlier cut did.
+        // A cut that goes back as far as an earlier one, or further, makes that one redundant.
         while self.0.pop_if(|(_, earlier)| *earlier >= step).is_some() {}
         self.0.push((position, step));
     }
 
     #[inline]
-    fn hide(&self, position: u64, step: i64) -> bool {
+    fn hides(&self, position: u64, step: i64) -> bool {
         let nearest = self.0.partition_point(|(cut, _)| *cut < position);
         self.0.get(nearest).is_some_and(|(_, from)| step >= *from)
     }
@@ -51,10 +52,11 @@ impl Purges {
         let mut search = Search::default();
         let mut file_start = 0;
         for file in files {
-            let mut source = Source::open(directory, file, 0, progress.next(file.size))?;
+            let mut open_file =
+                OpenFile::open(directory, file, 0, progress.for_next_file(file.size))?;
             search.loaders.enter_file(&file.path, false);
             loop {
-                match source.next() {
+                match open_file.next() {
                     Next::Record { offset, data } => search.look_at(file_start + offset, data),
                     Next::Stop(Stop::Gap(_)) => search.loaders.meet_damage(),
                     Next::Stop(Stop::End { .. }) => break,
@@ -72,18 +74,20 @@ impl Purges {
 
     /// Whether a later restart hides a value at `offset` in the open file.
     #[inline]
-    pub(super) fn hide(&self, offset: u64, tag: &[u8], step: i64) -> bool {
+    pub(super) fn hides(&self, offset: u64, tag: &[u8], step: i64) -> bool {
         let position = self.file_start + offset;
-        self.every_tag.hide(position, step)
-            || self.by_tag.get(tag).is_some_and(|cuts| cuts.hide(position, step))
+        self.every_tag.hides(position, step)
+            || self.by_tag.get(tag).is_some_and(|cuts| cuts.hides(position, step))
     }
 
-    pub(super) fn hide_event(&self, offset: u64, event: &Event) -> bool {
+    pub(super) fn hides_event(&self, offset: u64, event: &Event) -> bool {
         event.kind() == Kind::Purge
-            || (!event.describes_the_run() && self.hide(offset, event.tag().as_bytes(), event.step))
+            || (!event.describes_the_run()
+                && self.hides(offset, event.tag().as_bytes(), event.step))
     }
 }
 
+/// The state of one pass over a run's records.
 #[derive(Default)]
 struct Search {
     found: Purges,

@@ -4,7 +4,9 @@ use super::event::Event;
 use super::value::Kind;
 use crate::Result;
 
-/// An outline of one tag's values. A tag that was used for two kinds of value has two.
+/// The count, the size and the last of one tag's values.
+///
+/// A tag that was used for two kinds of value has a series for each.
 ///
 /// ```
 /// use tensorlog::read::{Kind, Run};

@@ -6,16 +6,16 @@ use foldhash::HashMap;
 
 use crate::proto::SummaryMetadata;
 
-/// Shared by a tag's events, so that making one allocates nothing.
-pub(super) struct Tag {
+/// A tag that the stream has met. Its events share this, so making an event allocates nothing.
+pub(super) struct KnownTag {
     pub(super) name: String,
     /// How many wanted tags the stream met before this one.
     pub(super) number: usize,
-    /// The latest so far. Some writers give it only with a tag's first value.
+    /// The latest metadata. Some writers give it only with a tag's first value.
     pub(super) metadata: Option<SummaryMetadata>,
 }
 
-impl Tag {
+impl KnownTag {
     fn next(name: &str, count: &mut usize) -> Arc<Self> {
         *count += 1;
         Arc::new(Self { name: name.to_owned(), number: *count - 1, metadata: None })
@@ -36,10 +36,10 @@ pub(super) type Filter = Box<dyn FnMut(&str) -> bool + Send>;
 pub(super) struct Tags {
     /// `None` for a tag that a filter has turned down. Keys are bytes so that a known tag needs no
     /// check for UTF-8.
-    known: HashMap<Box<[u8]>, Option<Arc<Tag>>>,
+    known: HashMap<Box<[u8]>, Option<Arc<KnownTag>>>,
     filters: Vec<Filter>,
     /// The tag of restart markers, which no filter applies to.
-    marker: Option<Arc<Tag>>,
+    marker: Option<Arc<KnownTag>>,
     count: usize,
 }
 
@@ -53,12 +53,12 @@ impl Tags {
 
     /// `None` for a tag that is new, and `Some(None)` for one that is not wanted.
     #[inline]
-    pub(super) fn known(&self, name: &[u8]) -> Option<Option<&Arc<Tag>>> {
+    pub(super) fn known(&self, name: &[u8]) -> Option<Option<&Arc<KnownTag>>> {
         self.known.get(name).map(Option::as_ref)
     }
 
-    pub(super) fn marker(&mut self) -> Arc<Tag> {
-        self.marker.get_or_insert_with(|| Tag::next("", &mut self.count)).clone()
+    pub(super) fn marker(&mut self) -> Arc<KnownTag> {
+        self.marker.get_or_insert_with(|| KnownTag::next("", &mut self.count)).clone()
     }
 
     /// Notes a value's tag and metadata. Returns the tag if it is wanted.
@@ -66,19 +66,19 @@ impl Tags {
         &mut self,
         name: &str,
         metadata: Option<&SummaryMetadata>,
-    ) -> Option<Arc<Tag>> {
+    ) -> Option<Arc<KnownTag>> {
         let known = self.known.entry(name.as_bytes().into()).or_insert_with(|| {
             self.filters
                 .iter_mut()
                 .all(|wanted| wanted(name))
-                .then(|| Tag::next(name, &mut self.count))
+                .then(|| KnownTag::next(name, &mut self.count))
         });
         let known = known.as_mut()?;
         let names_plugin = metadata.and_then(plugin).is_some();
         let replaces = names_plugin || (metadata.is_some() && known.plugin().is_none());
         if replaces && metadata != known.metadata.as_ref() {
             let (name, metadata) = (name.to_owned(), metadata.cloned());
-            *known = Arc::new(Tag { name, number: known.number, metadata });
+            *known = Arc::new(KnownTag { name, number: known.number, metadata });
         }
         Some(known.clone())
     }

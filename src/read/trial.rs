@@ -59,7 +59,7 @@ impl Trial {
         let without_hparams = trials.values().filter(|trial| trial.hparams.is_empty());
         for name in without_hparams.map(|trial| trial.name.clone()).collect::<Vec<_>>() {
             let above = || ancestors(&name).filter_map(|above| trials.get(above));
-            // The top of a log directory often has a stray event file, and is no trial for that.
+            // A stray event file at the top of a log directory does not make it all one trial.
             let is_plain_job =
                 |trial: &&Self| trial.name != "." && !above_hparams.contains(&trial.name);
             let owner = above().find(|trial| !trial.hparams.is_empty());

@@ -29,7 +29,7 @@ pub enum Value {
     Histogram(Histogram),
     /// Image files. TensorFlow 2 logs several at a step, and other writers one.
     Images(Vec<Media>),
-    /// Sound files, likewise.
+    /// Sound files. TensorFlow 2 logs several at a step, and other writers one.
     Audio(Vec<Media>),
     /// Markdown, or a table of it.
     Text(Text),
@@ -108,7 +108,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Fingerprints depend on these.
+    /// Fingerprints include these names, so they must never change.
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Scalar => "scalar",

@@ -56,9 +56,9 @@ fn crc(bytes: &[u8]) -> u32 {
     crc32c::crc32c(bytes)
 }
 
-/// The `crc32c` crate goes byte by byte up to an aligned address and again after the last whole
-/// word, which is most of the work in a record as short as a scalar's. This way, such
-/// records are read in under half the time.
+/// The `crc32c` crate goes byte by byte up to an aligned address, and again after the last whole
+/// word. In a record as short as a scalar's, that is most of the work. This function ignores
+/// alignment, so such records are read in under half the time.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "sse4.2")]
 fn short_crc(bytes: &[u8]) -> u32 {

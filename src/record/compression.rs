@@ -75,16 +75,16 @@ impl<W: Write> Write for Encoder<W> {
 }
 
 pub(super) enum Decoder<R> {
-    Plain(Source<R>),
+    Plain(MarkedReader<R>),
     #[cfg(feature = "compression")]
-    Zlib(Box<read::ZlibDecoder<Source<R>>>),
+    Zlib(Box<read::ZlibDecoder<MarkedReader<R>>>),
     #[cfg(feature = "compression")]
-    Gzip(Box<read::MultiGzDecoder<Source<R>>>),
+    Gzip(Box<read::MultiGzDecoder<MarkedReader<R>>>),
 }
 
 impl<R: Read> Decoder<R> {
     pub(super) fn new(source: R, compression: Compression) -> Self {
-        let source = Source(source);
+        let source = MarkedReader(source);
         match compression {
             Compression::None => Self::Plain(source),
             #[cfg(feature = "compression")]
@@ -114,10 +114,10 @@ impl<R: Read> Decoder<R> {
     }
 }
 
-/// Wraps the failures of a reader, so that they can be told from a decompressor's complaints.
-pub(super) struct Source<R>(R);
+/// Marks the errors of a reader, so that they can be told from those of a decompressor.
+pub(super) struct MarkedReader<R>(R);
 
-impl<R: Read> Read for Source<R> {
+impl<R: Read> Read for MarkedReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             match self.0.read(buffer) {

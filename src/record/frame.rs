@@ -40,7 +40,7 @@ pub fn footer(data: &[u8]) -> [u8; 4] {
     MaskedCrc::of(data).to_bits().to_le_bytes()
 }
 
-/// Looking these up halves the number of checksums that a scalar needs.
+/// The checksum of each short length. With this table, a scalar needs one checksum instead of two.
 static SHORT_LENGTH_CRCS: [MaskedCrc; 256] = {
     const CASTAGNOLI: u32 = 0x82f6_3b78;
     let mut table = [MaskedCrc::from_bits(0); 256];

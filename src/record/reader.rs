@@ -13,8 +13,8 @@ const DEFAULT_MAX_LEN: usize = i32::MAX as usize;
 
 /// Reads records one at a time, checking both checksums of each.
 ///
-/// It does its own buffering, and reuses the buffer. Memory follows the longest record that has
-/// really arrived, whatever a header claims.
+/// It does its own buffering, and reuses the buffer. The buffer grows only as data arrives, so a
+/// header that claims a huge length costs no memory.
 ///
 /// ```
 /// use tensorlog::{ErrorKind, record::{Reader, Writer}};
@@ -35,19 +35,28 @@ pub struct Reader<R> {
     window: Window<R>,
     max_len: usize,
     /// The total length of the data that has failed its checksum.
-    checked_in_vain: u64,
+    bad_data_bytes: u64,
 }
 
 /// What is at the reader's offset.
 #[derive(Clone, Copy)]
 enum Found {
-    Record { len: usize },
+    Record {
+        len: usize,
+    },
     End,
     PartOfHeader,
-    PartOfData { len: usize },
+    PartOfData {
+        len: usize,
+    },
     BadHeader,
-    BadData { len: usize },
-    TooLong { len: u64 },
+    BadData {
+        len: usize,
+    },
+    TooLong {
+        len: u64,
+    },
+    /// A record that was not checked, because too much data before it has failed its checksum.
     Unchecked,
 }
 
@@ -70,7 +79,7 @@ impl<R: Read> Reader<R> {
     }
 
     fn from_window(window: Window<R>) -> Self {
-        Self { window, max_len: DEFAULT_MAX_LEN, checked_in_vain: 0 }
+        Self { window, max_len: DEFAULT_MAX_LEN, bad_data_bytes: 0 }
     }
 
     /// Refuses records with more than `bytes` of data. The default is one byte under 2 GiB.
@@ -102,12 +111,12 @@ impl<R: Read> Reader<R> {
         Ok(self.check()?.map(|len| self.take(len)))
     }
 
-    /// The length of the next record's data, which is sound and ready for `take`.
+    /// The length of the next record's data, which has passed its checksum. `take` returns it.
     #[inline(always)]
     pub(crate) fn check(&mut self) -> Result<Option<usize>> {
         match self.examine()? {
             Found::Record { len } => Ok(Some(len)),
-            flaw => self.explain(flaw).map(|()| None),
+            flaw => self.error_for(flaw).map(|()| None),
         }
     }
 
@@ -174,20 +183,22 @@ impl<R: Read> Reader<R> {
         }
         let (data, stored) = record.split_at(record.len() - FOOTER_LEN);
         if footer(data) != stored {
-            self.checked_in_vain += len as u64;
+            self.bad_data_bytes += len as u64;
             return Ok(Found::BadData { len });
         }
         Ok(Found::Record { len })
     }
 
-    /// Sound headers that all claim the same long stretch would each have it checksummed, in
-    /// quadratic time. Accidents come nowhere near this allowance.
+    /// Limits the bytes that are checksummed without success to 16 times the bytes read.
+    ///
+    /// Many valid headers can claim the same long stretch of data. Checking it for each of them
+    /// would take quadratic time. Accidental damage stays far below the limit.
     fn can_afford_to_check(&self, len: usize) -> bool {
-        len <= 1024 || self.checked_in_vain / 16 <= self.offset() + len as u64
+        len <= 1024 || self.bad_data_bytes / 16 <= self.offset() + len as u64
     }
 
     #[cold]
-    fn explain(&self, found: Found) -> Result<()> {
+    fn error_for(&self, found: Found) -> Result<()> {
         let held = self.window.bytes().len();
         let torn = |message| Error::new(ErrorKind::Truncated, message);
         let damaged = |message| Error::new(ErrorKind::Damaged, message);
@@ -229,6 +240,6 @@ mod tests {
         let mut reader = Reader::new(file.as_slice());
         assert!(reader.recover().unwrap());
         assert_eq!(reader.read().unwrap(), Some(&b"last"[..]));
-        assert!(reader.checked_in_vain < 20 * file.len() as u64);
+        assert!(reader.bad_data_bytes < 20 * file.len() as u64);
     }
 }

@@ -65,7 +65,8 @@ impl<R: Read> Window<R> {
 
     fn make_room(&mut self, wanted: usize) -> Result<()> {
         let held = self.end - self.start;
-        // Moving many bytes to gain a few would make a search through damage quadratic.
+        // Bytes are moved only if that frees enough room. Otherwise a search through damage, which
+        // consumes one byte at a time, would take quadratic time.
         if self.start > held / 4 {
             self.buffer.copy_within(self.start..self.end, 0);
             self.base += self.start as u64;

@@ -27,7 +27,8 @@ use crate::{Error, ErrorKind, Result};
 /// ```
 pub struct Writer<W: Write> {
     out: BufWriter<Encoder<W>>,
-    /// A write that may have left part of a record. TensorFlow would read nothing after it.
+    /// The error of a write that may have left part of a record. Later writes are refused, because
+    /// TensorFlow would read nothing after that part.
     torn_by: Option<Error>,
 }
 

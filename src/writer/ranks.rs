@@ -54,8 +54,10 @@ impl Rank {
         for (name, _) in LAUNCHERS {
             let Some(launched) = number(name)? else { continue };
             // A job script often copies the launcher's own local rank into LOCAL_RANK.
-            let mut copied_from = LAUNCHERS.iter().filter_map(|(_, name)| number((*name)?).ok()?);
-            let child = local.filter(|local| copied_from.next() != Some(*local)).unwrap_or(0);
+            let mut launchers_local_ranks =
+                LAUNCHERS.iter().filter_map(|(_, name)| number((*name)?).ok()?);
+            let child =
+                local.filter(|local| launchers_local_ranks.next() != Some(*local)).unwrap_or(0);
             return Ok(Some(Self { launched, child }));
         }
         Ok(local.map(alone))

@@ -1,4 +1,4 @@
-//! Values, times, advice and the timer.
+//! Values, times, warnings and the timer.
 
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -105,7 +105,7 @@ fn what_tensorboard_would_hide_is_written_and_explained_once() {
 }
 
 #[test]
-fn going_back_after_a_purge_is_no_cause_for_advice() {
+fn going_back_after_a_purge_gets_no_warning() {
     let dir = tempfile::tempdir().unwrap();
     let (builder, reports) = watched(&dir);
     let writer = builder.build().unwrap();

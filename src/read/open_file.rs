@@ -1,14 +1,14 @@
 //! The sound records of one event file, with a report of each gap between them.
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use super::file::{Directory, EventFile};
+use super::progress::{Counted, Progress};
 use crate::record::Reader;
 use crate::{Error, ErrorKind, Result};
 
-pub(super) struct Source {
+pub(super) struct OpenFile {
     pub(super) path: PathBuf,
     reader: Reader<Box<dyn Read + Send>>,
 }
@@ -28,7 +28,7 @@ pub(super) enum Stop {
     Failed { offset: u64, error: Error },
 }
 
-impl Source {
+impl OpenFile {
     /// Reads no further than the listed size, so that every pass sees the same bytes.
     pub(super) fn open(
         directory: &Directory,
@@ -75,43 +75,5 @@ impl Source {
                 Stop::End { offset, flaw: Some(flaw) }
             }
         }
-    }
-}
-
-/// Tells a callback what share of a job's bytes has been read.
-#[derive(Clone, Default)]
-pub(super) struct Progress {
-    pub(super) report: Option<Arc<dyn Fn(f64) + Send + Sync>>,
-    total: u64,
-    done: u64,
-}
-
-impl Progress {
-    pub(super) fn restart(&mut self, total: u64) {
-        (self.total, self.done) = (total, 0);
-    }
-
-    /// Splits off the progress of the next `len` bytes of the job.
-    pub(super) fn next(&mut self, len: u64) -> Self {
-        let part = self.clone();
-        self.done += len;
-        part
-    }
-}
-
-struct Counted<R> {
-    bytes: R,
-    progress: Progress,
-}
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.bytes.read(buffer)?;
-        let Progress { report, total, done } = &mut self.progress;
-        *done += len as u64;
-        if let Some(report) = report.as_ref().filter(|_| len > 0) {
-            report(*done as f64 / *total as f64);
-        }
-        Ok(len)
     }
 }
