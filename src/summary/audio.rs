@@ -116,7 +116,7 @@ fn clip(pcm: &[i16], spec: WavSpec) -> Result<Value> {
         encoded_audio_string: wav(pcm, spec).map_err(codec_error)?,
         content_type: "audio/wav".to_owned(),
     };
-    // Without this, TensorBoard's default loader serves the clip as a download.
+    // Without this metadata, TensorBoard's default loader serves the clip as a download.
     let content = AudioPluginData { encoding: Encoding::Wav.into() }.encode_to_vec();
     let metadata = Some(SummaryMetadata::new(plugin::AUDIO, content));
     Ok(Value { metadata, ..Value::plain(value::Value::Audio(audio)) })

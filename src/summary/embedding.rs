@@ -12,9 +12,9 @@ use crate::{Number, Result};
 #[cfg(feature = "media")]
 use {super::raster::Size, crate::Images};
 
-/// About what one value takes as text, which is what counts against the buffer.
+/// About how many bytes one value takes as text. The buffer is charged for the text.
 const TEXT_BYTES_PER_VALUE: usize = 12;
-/// About what an embedding's paths and its block in the config take.
+/// About how many bytes an embedding's paths and its block in the config take.
 const ENTRY_BYTES: usize = 1024;
 /// The largest sprite sheet that the projector loads.
 #[cfg(feature = "media")]
@@ -98,7 +98,7 @@ impl<'a> Embedding<'a> {
 
     pub(crate) fn draft(self, tag: &str, step: i64) -> Result<Draft> {
         let (shape, len) = (self.shape, self.vectors.len());
-        ensure!(!shape.contains(&0), "the shape {shape:?} is empty; expected at least one value");
+        shape::check_not_empty(&shape)?;
         shape::check_len(len, &shape)?;
         check_event_bytes(len.saturating_mul(size_of::<f32>()))?;
         let labels = self.label_table()?;
@@ -176,7 +176,7 @@ impl<'a> Embedding<'a> {
     }
 }
 
-/// Text rather than raw floats, which TensorBoard fails on whenever they happen to be valid UTF-8.
+/// The vectors are written as text. TensorBoard fails on raw floats that happen to be valid UTF-8.
 fn vector_table(vectors: &[f32], dimensions: usize) -> String {
     let mut table = String::with_capacity(vectors.len() * TEXT_BYTES_PER_VALUE);
     for vector in vectors.chunks(dimensions) {

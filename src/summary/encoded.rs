@@ -74,7 +74,7 @@ fn check_content(plugin: &str, content: &[u8]) -> Result<()> {
         plugin::HPARAMS => proto::HParamsPluginData::decode(content).map(drop),
         plugin::MESH => proto::MeshPluginData::decode(content).map(drop),
         plugin::PR_CURVES => proto::PrCurvePluginData::decode(content).map(drop),
-        // Their metadata is a version number, which any message's decoder skips or rejects.
+        // Their metadata is only a version number, so it is enough that it parses as a message.
         plugin::SCALARS | plugin::HISTOGRAMS | plugin::IMAGES | plugin::TEXT => {
             <()>::decode(content)
         }

@@ -37,13 +37,13 @@ use crate::{Error, Number, Result};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Image<'a> {
-    source: Source<'a>,
+    input: Input<'a>,
     boxes: Option<Numbers<'a>>,
     labels: Option<Labels<'a>>,
 }
 
 #[derive(Clone, Debug)]
-enum Source<'a> {
+enum Input<'a> {
     Pixels(Pixels<'a>),
     File(&'a [u8]),
 }
@@ -51,12 +51,12 @@ enum Source<'a> {
 impl<'a> Image<'a> {
     /// Pixels of the shape `[channels, height, width]`.
     pub fn chw(pixels: &'a [impl Number], [c, h, w]: [usize; 3]) -> Self {
-        Self::new(Source::Pixels(Pixels::new(pixels, Order::Chw, [1, c, h, w])))
+        Self::new(Input::Pixels(Pixels::new(pixels, Order::Chw, [1, c, h, w])))
     }
 
     /// Pixels of the shape `[height, width, channels]`.
     pub fn hwc(pixels: &'a [impl Number], [h, w, c]: [usize; 3]) -> Self {
-        Self::new(Source::Pixels(Pixels::new(pixels, Order::Hwc, [1, h, w, c])))
+        Self::new(Input::Pixels(Pixels::new(pixels, Order::Hwc, [1, h, w, c])))
     }
 
     /// Grey pixels of the shape `[height, width]`.
@@ -76,16 +76,16 @@ impl<'a> Image<'a> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn encoded(file: &'a [u8]) -> Self {
-        Self::new(Source::File(file))
+        Self::new(Input::File(file))
     }
 
-    fn new(source: Source<'a>) -> Self {
-        Self { source, boxes: None, labels: None }
+    fn new(input: Input<'a>) -> Self {
+        Self { input, boxes: None, labels: None }
     }
 
-    /// The values that stand for none and all of a channel. An encoded file ignores this.
+    /// The values that are drawn as black and as white. An encoded file ignores this.
     pub fn range(mut self, range: RangeInclusive<impl Number>) -> Self {
-        if let Source::Pixels(pixels) = &mut self.source {
+        if let Input::Pixels(pixels) = &mut self.input {
             pixels.set_range(range);
         }
         self
@@ -93,7 +93,7 @@ impl<'a> Image<'a> {
 
     /// Takes the [range](Self::range) from the least and greatest finite value.
     pub fn normalize(mut self) -> Self {
-        if let Source::Pixels(pixels) = &mut self.source {
+        if let Input::Pixels(pixels) = &mut self.input {
             pixels.normalize();
         }
         self
@@ -123,9 +123,9 @@ impl<'a> Image<'a> {
             "there are {label_count} labels; expected one for each of {count} boxes"
         );
 
-        let pixels = match self.source {
-            Source::Pixels(pixels) => pixels,
-            Source::File(file) => {
+        let pixels = match self.input {
+            Input::Pixels(pixels) => pixels,
+            Input::File(file) => {
                 ensure!(count == 0, "boxes cannot be drawn on an encoded file; expected pixels");
                 check_event_bytes(file.len())?;
                 return Draft::values(vec![size_of_file(file)?.image(file.to_vec())]);
@@ -148,7 +148,7 @@ impl<'a> Image<'a> {
     }
 }
 
-/// TensorBoard serves other formats as a download, so they would show as broken images.
+/// Takes only PNG, JPEG and GIF. TensorBoard would show any other format as a broken image.
 fn size_of_file(file: &[u8]) -> Result<Size> {
     let is_shown = matches!(
         imagesize::image_type(file),

@@ -46,7 +46,7 @@ impl<'a> Images<'a> {
         Self { pixels, columns: 8, gap: 0 }
     }
 
-    /// The values that stand for none and all of a channel.
+    /// The values that are drawn as black and as white.
     pub fn range(mut self, range: RangeInclusive<impl Number>) -> Self {
         self.pixels.set_range(range);
         self

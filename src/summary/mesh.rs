@@ -64,7 +64,7 @@ impl<'a> Mesh<'a> {
     /// The scene, as a JSON object with any of `camera`, `lights` and `material`. Each names a
     /// three.js class in `cls`, beside that class's settings.
     pub fn config(self, json: &'a str) -> Self {
-        // As read from a file that Windows saved.
+        // A file that was saved on Windows may start with a byte-order mark.
         Self { config: json.trim_start_matches('\u{feff}'), ..self }
     }
 

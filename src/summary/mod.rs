@@ -1,4 +1,4 @@
-//! One file for each kind of data: values in, a draft out. Nothing here does I/O or uses threads.
+//! Checks each kind of data and turns it into a draft. Nothing here does I/O or uses threads.
 
 #[cfg(feature = "media")]
 mod audio;

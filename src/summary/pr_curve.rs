@@ -32,13 +32,13 @@ const MAX_THRESHOLDS: usize = 100_000;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PrCurve<'a> {
-    source: Source<'a>,
+    input: Input<'a>,
     weights: Option<Numbers<'a>>,
     thresholds: usize,
 }
 
 #[derive(Clone, Debug)]
-enum Source<'a> {
+enum Input<'a> {
     Scores(Numbers<'a>, Numbers<'a>),
     Counts([Numbers<'a>; 4]),
 }
@@ -51,7 +51,7 @@ impl<'a> PrCurve<'a> {
     ///
     /// Examples whose score is NaN are left out, with one warning per tag.
     pub fn new(labels: &'a [impl Number], scores: &'a [impl Number]) -> Self {
-        Self::of(Source::Scores(Numbers::new(labels), Numbers::new(scores)))
+        Self::of(Input::Scores(Numbers::new(labels), Numbers::new(scores)))
     }
 
     /// From counts made elsewhere, one for each threshold.
@@ -62,11 +62,11 @@ impl<'a> PrCurve<'a> {
         false_negatives: &'a [T],
     ) -> Self {
         let counts = [true_positives, false_positives, true_negatives, false_negatives];
-        Self::of(Source::Counts(counts.map(Numbers::new)))
+        Self::of(Input::Counts(counts.map(Numbers::new)))
     }
 
-    fn of(source: Source<'a>) -> Self {
-        Self { source, weights: None, thresholds: 127 }
+    fn of(input: Input<'a>) -> Self {
+        Self { input, weights: None, thresholds: 127 }
     }
 
     /// How much each example counts. The default is 1. Ready-made counts ignore this.
@@ -81,16 +81,16 @@ impl<'a> PrCurve<'a> {
     }
 
     pub(crate) fn threshold_count(&self) -> usize {
-        match &self.source {
-            Source::Scores(..) => self.thresholds,
-            Source::Counts([true_positives, ..]) => true_positives.len(),
+        match &self.input {
+            Input::Scores(..) => self.thresholds,
+            Input::Counts([true_positives, ..]) => true_positives.len(),
         }
     }
 
     pub(crate) fn draft(self) -> Result<Draft> {
-        let (counts, nans) = match &self.source {
-            Source::Scores(labels, scores) => self.count(labels, scores)?,
-            Source::Counts(counts) => (check_counts(counts)?, 0),
+        let (counts, nans) = match &self.input {
+            Input::Scores(labels, scores) => self.count(labels, scores)?,
+            Input::Counts(counts) => (check_counts(counts)?, 0),
         };
         let [true_positives, false_positives, _, false_negatives] = &counts;
         let share = |rest: &[f64]| -> Vec<f64> {
@@ -123,7 +123,7 @@ impl<'a> PrCurve<'a> {
             self.weights.as_ref().map(|weights| amounts("weight", weights, len)).transpose()?;
 
         let (mut positives, mut negatives) = (vec![0.0; thresholds], vec![0.0; thresholds]);
-        let is_single = scores.class().fits_f32();
+        let is_f32 = scores.class().fits_f32();
         let mut nans = 0;
         for (index, (score, label)) in
             scores.to_f64s().into_iter().zip(labels.to_f64s()).enumerate()
@@ -138,8 +138,8 @@ impl<'a> PrCurve<'a> {
                 "score {index} is {score}; expected a probability from 0 to 1"
             );
             let place = score * (thresholds - 1) as f64;
-            // In the score's own precision, or 0.7_f32 would fall just short of the threshold 0.7.
-            let last_passed = if is_single { place as f32 as usize } else { place as usize };
+            // An `f32` score is rounded as one. Otherwise 0.7_f32 would miss the threshold 0.7.
+            let last_passed = if is_f32 { place as f32 as usize } else { place as usize };
             let bins = if label == 1.0 { &mut positives } else { &mut negatives };
             bins[last_passed] += weights.as_ref().map_or(1.0, |weights| weights[index]);
         }

@@ -1,7 +1,8 @@
 //! The file that lists a run's embeddings, in protobuf's text format.
 //!
-//! One config that does not parse breaks the projector for every run, so all of the user's text is
-//! escaped, none of it reaches a path, and the config is replaced only after the files it names.
+//! One config that does not parse breaks the projector for every run. So the user's text is
+//! escaped, and only its letters and digits go into a path. The config is replaced only after the
+//! files that it names have been written.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -18,8 +19,8 @@ pub(super) struct Entry {
 
 impl Entry {
     pub(super) fn new(tag: &str, step: i64, [points, dimensions]: [usize; 2]) -> Self {
-        // The letters are for people, and the hash keeps tags apart. Capitals cannot spell the
-        // word that would make TensorBoard take the folder for an event file.
+        // The letters help people to find the folder, and the hash keeps tags apart. TensorBoard
+        // takes a folder with "tfevents" in its name for an event file, so that is capitalised.
         let letters: String = tag.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
         let letters = letters.replace(EVENT_FILE_MARK, &EVENT_FILE_MARK.to_uppercase());
         let hash = xxhash_rust::xxh3::xxh3_64(tag.as_bytes());

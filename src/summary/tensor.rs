@@ -7,7 +7,7 @@ use crate::number::{Class, Numbers};
 use crate::proto::{DataType, TensorProto};
 use crate::{Error, Number, Result};
 
-/// What NumPy, and so TensorBoard, has always allowed.
+/// TensorBoard reads tensors with NumPy, and every version of that allows this many dimensions.
 const MAX_RANK: usize = 32;
 
 /// An array of any shape, for [`add_tensor`](crate::SummaryWriter::add_tensor).

@@ -36,7 +36,7 @@ enum Form<'a> {
     Table(Rows<'a>),
 }
 
-/// Shows the cells only when a writer asks.
+/// Formats the cells only when it is called, so that a disabled writer does no work.
 #[derive(Clone)]
 struct Rows<'a>(Arc<dyn Fn() -> Vec<Vec<String>> + Send + Sync + 'a>);
 

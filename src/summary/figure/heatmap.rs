@@ -10,6 +10,7 @@ use super::scale::{self, Palette, Scale};
 use crate::draft::Draft;
 use crate::error::ensure;
 use crate::number::{Numbers, to_f64};
+use crate::summary::extent::{check_range, finite_extremes};
 use crate::summary::labels::Labels;
 use crate::summary::shape;
 use crate::{Number, Result};
@@ -111,7 +112,7 @@ impl<'a> Heatmap<'a> {
 
     pub(crate) fn draft(self) -> Result<Draft> {
         let shape @ [rows, columns] = self.shape;
-        ensure!(!shape.contains(&0), "the shape {shape:?} is empty; expected at least one value");
+        shape::check_not_empty(&shape)?;
         ensure!(
             shape::size(&shape)? <= MAX_VALUES,
             "the shape {shape:?} is too large; expected at most {MAX_VALUES} values"
@@ -121,13 +122,10 @@ impl<'a> Heatmap<'a> {
         let columns =
             Axis::new(columns, "columns", self.column_labels.as_ref(), self.column_title)?;
         if let Some((low, high)) = self.range {
-            ensure!(
-                low.is_finite() && high.is_finite() && low < high,
-                "the range is {low}..={high}; expected finite ends, the lower first"
-            );
+            check_range(low, high)?;
         }
 
-        let extremes = scale::extremes(&self.values);
+        let extremes = finite_extremes(&self.values);
         let scale = self.scale(extremes.unwrap_or_default());
         let color_bar = ColorBar { scale, unit: Unit::Any, extremes };
         let levels = scale.levels(&self.values);

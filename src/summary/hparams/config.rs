@@ -82,7 +82,7 @@ fn hparam(value: Value) -> HParam {
         Value::Seq(items) => HParam::list(items.into_iter().map(hparam)),
         Value::Map(fields) => {
             let field = |(key, value)| format!("{}: {}", key_text(key), hparam(value).nested());
-            HParam::written(format!(
+            HParam::unquoted(format!(
                 "{{{}}}",
                 fields.into_iter().map(field).collect::<Vec<_>>().join(", ")
             ))

@@ -147,7 +147,7 @@ impl Status {
     }
 }
 
-/// The data rides in the metadata. The tensor is a placeholder that the Python loader insists on.
+/// The data is stored in the metadata. The tensor is empty, but the Python loader needs one.
 fn draft(data: Data) -> Result<Draft> {
     let content = HParamsPluginData { data: Some(data) }.encode_to_vec();
     Draft::values(vec![TensorProto::floats(&[0], []).for_plugin(plugin::HPARAMS, content)])

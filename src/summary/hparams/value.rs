@@ -26,14 +26,14 @@ enum Form {
     Number(f64),
     Text(String),
     /// A string that is not quoted inside a list.
-    Written(String),
-    /// The same, for a value that other runs are likely to give as a number.
+    Unquoted(String),
+    /// An unquoted string such as `None`, where other runs are likely to have a number.
     InPlaceOfNumber(String),
 }
 
 impl HParam {
-    pub(super) fn written(text: impl Into<String>) -> Self {
-        Self(Form::Written(text.into()))
+    pub(super) fn unquoted(text: impl Into<String>) -> Self {
+        Self(Form::Unquoted(text.into()))
     }
 
     fn in_place_of_number(text: impl Into<String>) -> Self {
@@ -42,7 +42,7 @@ impl HParam {
 
     pub(super) fn list(items: impl IntoIterator<Item = impl Into<Self>>) -> Self {
         let items: Vec<String> = items.into_iter().map(|item| item.into().nested()).collect();
-        Self::written(format!("[{}]", items.join(", ")))
+        Self::unquoted(format!("[{}]", items.join(", ")))
     }
 
     /// How it reads inside a list.
@@ -51,7 +51,7 @@ impl HParam {
             Form::Bool(flag) => flag.to_string(),
             Form::Number(number) => number.to_string(),
             Form::Text(text) => format!("{text:?}"),
-            Form::Written(text) | Form::InPlaceOfNumber(text) => text,
+            Form::Unquoted(text) | Form::InPlaceOfNumber(text) => text,
         }
     }
 
@@ -64,7 +64,7 @@ impl HParam {
         let kind = match &self.0 {
             Form::Bool(flag) => Kind::BoolValue(*flag),
             Form::Number(number) => Kind::NumberValue(*number),
-            Form::Text(text) | Form::Written(text) | Form::InPlaceOfNumber(text) => {
+            Form::Text(text) | Form::Unquoted(text) | Form::InPlaceOfNumber(text) => {
                 Kind::StringValue(text.clone())
             }
         };

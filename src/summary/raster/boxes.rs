@@ -6,8 +6,9 @@ use font8x8::{BASIC_FONTS, GREEK_FONTS, LATIN_FONTS, UnicodeFonts};
 
 use super::{Raster, Size};
 
-const GLYPH: usize = 8;
-/// Light enough for black text, and far apart in hue. A label always gets the same one.
+/// The width and height of a letter.
+const GLYPH_PIXELS: usize = 8;
+/// These are light enough for black text, and far apart in hue. A label always gets the same one.
 const COLORS: [[u8; 3]; 6] = [
     [255, 80, 80],
     [80, 220, 100],
@@ -41,8 +42,9 @@ impl Boxes {
                 fill(&mut raster, xs.clone(), edge..edge + zoom, color);
             }
             // Above the box if there is room, and otherwise inside it.
-            let top = ys.start.checked_sub(GLYPH * zoom).unwrap_or(ys.start);
-            for (left, letter) in (xs.start..width).step_by(GLYPH * zoom).zip(label.chars()) {
+            let top = ys.start.checked_sub(GLYPH_PIXELS * zoom).unwrap_or(ys.start);
+            for (left, letter) in (xs.start..width).step_by(GLYPH_PIXELS * zoom).zip(label.chars())
+            {
                 draw_letter(&mut raster, letter, [left, top], zoom, color);
             }
         }
@@ -61,7 +63,7 @@ fn draw_letter(
     letter: char,
     [left, top]: [usize; 2],
     zoom: usize,
-    paper: [u8; 3],
+    background: [u8; 3],
 ) {
     let glyph = BASIC_FONTS
         .get(letter)
@@ -69,9 +71,9 @@ fn draw_letter(
         .or_else(|| GREEK_FONTS.get(letter));
     let glyph = glyph.or_else(|| BASIC_FONTS.get('?')).unwrap_or_default();
     for (row, bits) in glyph.into_iter().enumerate() {
-        for column in 0..GLYPH {
+        for column in 0..GLYPH_PIXELS {
             let (x, y) = (left + column * zoom, top + row * zoom);
-            let color = if bits >> column & 1 == 1 { [0; 3] } else { paper };
+            let color = if bits >> column & 1 == 1 { [0; 3] } else { background };
             fill(raster, x..x + zoom, y..y + zoom, color);
         }
     }

@@ -1,4 +1,5 @@
-//! Pixels, for images, videos and sprites: reduced to bytes on the caller, laid out on the flusher.
+//! Pixels, for images, videos and sprites. The call turns them into bytes, and a background thread
+//! lays them out and encodes them.
 
 mod boxes;
 mod pixels;

@@ -8,7 +8,7 @@ use super::{Raster, Size};
 use crate::draft::check_event_bytes;
 use crate::error::ensure;
 use crate::number::{Class, Numbers, to_f64};
-use crate::summary::extent::{ALLOWED_OVERSHOOT, Extent};
+use crate::summary::extent::{ALLOWED_OVERSHOOT, Extent, check_range, finite_extremes};
 use crate::summary::shape;
 use crate::{Number, Result};
 
@@ -136,20 +136,11 @@ impl<'a> Pixels<'a> {
             }
             Scale::OfType => (0.0, 255.0),
             Scale::Given(black, white) => {
-                ensure!(
-                    black.is_finite() && white.is_finite() && black < white,
-                    "the range is {black}..={white}; expected finite ends, the lower first"
-                );
+                check_range(black, white)?;
                 (black, white)
             }
             Scale::OfValues => {
-                let (mut black, mut white) = (f64::INFINITY, f64::NEG_INFINITY);
-                self.numbers.f64_chunks(|chunk| {
-                    for &value in chunk.iter().filter(|value| value.is_finite()) {
-                        (black, white) = (black.min(value), white.max(value));
-                    }
-                });
-                (black, white)
+                finite_extremes(&self.numbers).unwrap_or((f64::INFINITY, f64::NEG_INFINITY))
             }
         })
     }
@@ -176,7 +167,7 @@ fn is_far_out(level: f32) -> bool {
     !is_near
 }
 
-/// Clamps and rounds; NaN gives 0. Unlike a cast, this vectorises well.
+/// Clamps and rounds a level. NaN gives 0. Unlike a cast, this vectorises well.
 #[inline(always)]
 fn to_byte(level: f32) -> u8 {
     // At this size a float's last bit is worth one, so adding it leaves the integer in the low bits.
