@@ -1,18 +1,31 @@
 //! Logs that past releases wrote must be read whole by every later one.
 //!
-//! Nothing in `tests/frozen` is ever regenerated. A release that changes what it writes adds a folder.
+//! Nothing in `tests/frozen` is ever regenerated. A release adds a folder with the kinds of data
+//! that are new in it. `tests/python/test_frozen.py` opens the same logs in TensorBoard.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tensorlog::read::LogDir;
+use tensorlog::read::{HParam, LogDir};
 use tensorlog::{Embedding, SummaryWriter};
 
+fn frozen() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen")
+}
+
 fn releases() -> Vec<PathBuf> {
-    let folders = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen")).unwrap();
+    let folders = fs::read_dir(frozen()).unwrap();
     let folders: Vec<_> = folders.map(|folder| folder.unwrap().path()).collect();
     assert!(!folders.is_empty());
     folders
+}
+
+/// The file or folder at `path` in each release that has one. At least one release must.
+fn in_each_release(path: &str) -> Vec<PathBuf> {
+    let paths = releases().into_iter().map(|release| release.join(path));
+    let paths: Vec<_> = paths.filter(|path| path.exists()).collect();
+    assert!(!paths.is_empty(), "no release has {path}");
+    paths
 }
 
 /// A fingerprint covers the tag, the step, the time and all of the decoded value.
@@ -38,11 +51,20 @@ fn every_event_reads_as_it_did() {
 }
 
 #[test]
+fn hyperparameters_in_text_columns_read_under_their_own_names() {
+    let trials = LogDir::open(frozen().join("0.2/logs/sweep")).unwrap().trials().unwrap();
+    let values = |name| Vec::from_iter(trials.iter().map(|trial| trial.hparams()[name].clone()));
+    assert_eq!(values("clip"), [HParam::Number(0.5), HParam::Text("None".into())]);
+    assert_eq!(values("floor"), [HParam::Number(0.5), HParam::Text("NaN".into())]);
+    assert_eq!(values("timeout"), [HParam::Number(1.5), HParam::Number(1.5)]);
+}
+
+#[test]
 fn a_new_embedding_keeps_the_old_ones() {
     const CONFIG: &str = "projector_config.pbtxt";
-    for release in releases() {
+    for old in in_each_release(&format!("logs/run/{CONFIG}")) {
         let dir = tempfile::tempdir().unwrap();
-        let old = fs::read_to_string(release.join("logs/run").join(CONFIG)).unwrap();
+        let old = fs::read_to_string(old).unwrap();
         fs::write(dir.path().join(CONFIG), &old).unwrap();
 
         let writer = SummaryWriter::new(&dir).unwrap();
@@ -60,9 +82,9 @@ fn records_read_in_every_compression() {
 
     let files =
         [("plain", Compression::None), ("zlib", Compression::Zlib), ("gzip", Compression::Gzip)];
-    for release in releases() {
+    for folder in in_each_release("records") {
         for (name, compression) in files {
-            let file = fs::File::open(release.join("records").join(name)).unwrap();
+            let file = fs::File::open(folder.join(name)).unwrap();
             let mut reader = Reader::compressed(file, compression);
             let records = std::iter::from_fn(|| reader.read().unwrap().map(<[u8]>::to_vec));
             assert_eq!(records.collect::<Vec<_>>(), [&b"one"[..], b"", &[0xff; 300]], "{name}");
