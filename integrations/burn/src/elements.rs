@@ -2,9 +2,7 @@
 
 use burn_core::tensor::{DType, Element, FloatDType, Tensor, TensorData, bf16, f16};
 use tensorlog::Number;
-use tensorlog_model::{Reduction, Sink};
-
-use crate::Error;
+use tensorlog_model::{Cause, Reduction, Sink};
 
 /// A float tensor of any rank.
 pub(crate) struct Elements {
@@ -26,18 +24,16 @@ impl Elements {
         Self { shape, dtype, flat: Box::new(flat) }
     }
 
-    fn data(&self, tag: &str) -> Result<TensorData, Error> {
+    fn data(&self, tag: &str) -> Result<TensorData, Cause> {
         // In a new shape, Burn reads 0 as "keep this dimension".
         if self.shape.contains(&0) {
             return Ok(TensorData::new(Vec::<f32>::new(), [0]));
         }
-        (self.flat)().try_into_data().map_err(|error| Error::read(tag, error))
+        (self.flat)().try_into_data().map_err(|error| Cause::read(tag, error))
     }
 }
 
 impl tensorlog_model::Tensor for Elements {
-    type Error = Error;
-
     fn shape(&self) -> Vec<usize> {
         self.shape.clone()
     }
@@ -46,15 +42,15 @@ impl tensorlog_model::Tensor for Elements {
         self.dtype.name().to_owned()
     }
 
-    fn lend(&self, tag: &str, sink: impl Sink) -> Result<(), Error> {
+    fn lend(&self, tag: &str, sink: impl Sink) -> Result<(), Cause> {
         lend_data(tag, self.data(tag)?, sink)
     }
 
-    fn to_f64s(&self, tag: &str) -> Result<Vec<f64>, Error> {
+    fn to_f64s(&self, tag: &str) -> Result<Vec<f64>, Cause> {
         Ok(self.data(tag)?.iter().collect())
     }
 
-    fn reduce(&self, _tag: &str, reduction: Reduction) -> Result<Option<Self>, Error> {
+    fn reduce(&self, _tag: &str, reduction: Reduction) -> Result<Option<Self>, Cause> {
         // The squares of an `f16` overflow from 256 on.
         let wide = match self.dtype {
             DType::F32 | DType::F64 => (self.flat)(),
@@ -67,7 +63,7 @@ impl tensorlog_model::Tensor for Elements {
     }
 }
 
-fn lend_data(tag: &str, data: TensorData, sink: impl Sink) -> Result<(), Error> {
+fn lend_data(tag: &str, data: TensorData, sink: impl Sink) -> Result<(), Cause> {
     match data.dtype() {
         DType::F16 => lend_as::<f16>(tag, &data, sink),
         DType::BF16 => lend_as::<bf16>(tag, &data, sink),
@@ -82,8 +78,8 @@ fn lend_as<T: Element + Number>(
     tag: &str,
     data: &TensorData,
     sink: impl Sink,
-) -> Result<(), Error> {
-    Ok(sink.accept(data.as_slice::<T>().map_err(|error| Error::read(tag, error))?)?)
+) -> Result<(), Cause> {
+    Ok(sink.accept(data.as_slice::<T>().map_err(|error| Cause::read(tag, error))?)?)
 }
 
 #[cfg(test)]

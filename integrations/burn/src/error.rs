@@ -1,11 +1,7 @@
 //! Why a tensor was not logged.
 
-use std::fmt;
-
-use burn_core::tensor::TensorReadError;
-use tensorlog::ErrorKind;
-
-/// Why a tensor was not logged: Burn could not read it, or the writer refused it.
+/// Why a tensor was not logged: it does not suit the call, Burn could not read it, or the writer
+/// refused it.
 ///
 /// ```
 /// use burn::{nn::LinearConfig, tensor::Device};
@@ -20,70 +16,22 @@ use tensorlog::ErrorKind;
 /// assert!(error.to_string().contains("weights/weight"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Error(Cause);
+pub struct Error(pub(crate) tensorlog_model::Cause);
 
-enum Cause {
-    Read { tag: String, source: Box<TensorReadError> },
-    Writer(tensorlog::Error),
-}
-
-impl Error {
-    /// The writer's kind of error, or `Io` if the tensor could not be read from its device.
-    pub fn kind(&self) -> ErrorKind {
-        match &self.0 {
-            Cause::Read { .. } => ErrorKind::Io,
-            Cause::Writer(error) => error.kind(),
-        }
-    }
-
-    pub(crate) fn read(tag: &str, source: impl Into<TensorReadError>) -> Self {
-        Self(Cause::Read { tag: tag.to_owned(), source: Box::new(source.into()) })
-    }
-}
-
-impl From<tensorlog::Error> for Error {
-    fn from(error: tensorlog::Error) -> Self {
-        Self(Cause::Writer(error))
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Cause::Read { tag, source } => {
-                write!(f, "tag {tag:?}: cannot read the tensor: {source}")
-            }
-            Cause::Writer(error) => error.fmt(f),
-        }
-    }
-}
-
-/// The message, because this is what `main` and `unwrap` print.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {self}", self.kind())
-    }
-}
-
-impl std::error::Error for Error {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        match &self.0 {
-            // The message already has the framework's error in it.
-            Cause::Read { .. } => None,
-            Cause::Writer(error) => error.source(),
-        }
-    }
-}
+tensorlog_model::impl_error!(Error);
 
 #[cfg(test)]
 mod tests {
-    use burn_core::tensor::ExecutionError;
+    use burn_core::tensor::{ExecutionError, TensorReadError};
+    use tensorlog::ErrorKind;
+    use tensorlog_model::Cause;
 
     use super::*;
 
     #[test]
     fn a_failed_read_names_the_tag_and_the_cause() {
-        let error = Error::read("weights/bias", ExecutionError::with_context("device lost"));
+        let source = TensorReadError::from(ExecutionError::with_context("device lost"));
+        let error = Error(Cause::read("weights/bias", source));
         let message = error.to_string();
         assert!(message.starts_with("tag \"weights/bias\": cannot read the tensor"), "{message}");
         assert!(message.contains("device lost"), "{message}");

@@ -12,12 +12,50 @@ use crate::module::parameters;
 
 /// Teaches [`SummaryWriter`] to log Burn's modules and tensors. The trait is sealed.
 ///
-/// The methods take a module's float parameters, of any precision or quantized, on any device.
+/// The methods take float tensors and parameters, of any precision or quantized, on any device.
 /// Running statistics count as weights. A disabled writer reads nothing.
 pub trait BurnWriterExt: Sealed {
+    /// Logs a tensor of one element, of any rank, as [`add_scalar`](SummaryWriter::add_scalar)
+    /// logs a number.
+    ///
+    /// ```
+    /// # use burn::prelude::*;
+    /// # use tensorlog_burn::BurnWriterExt;
+    /// # let dir = tempfile::tempdir()?;
+    /// # let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// let losses = Tensor::<1>::from_data([0.3, 0.4], &Device::flex());
+    /// writer.add_tensor_scalar("loss", &losses.mean(), 1)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn add_tensor_scalar<'t, const D: usize>(
+        &self,
+        tag: impl Into<Tag<'t>>,
+        tensor: &Tensor<D>,
+        step: impl Into<Step>,
+    ) -> Result<(), Error>;
+
+    /// Logs the distribution of a tensor's elements, as
+    /// [`add_histogram`](SummaryWriter::add_histogram) does. They are copied to the host first.
+    ///
+    /// ```
+    /// # use burn::prelude::*;
+    /// # use tensorlog_burn::BurnWriterExt;
+    /// # let dir = tempfile::tempdir()?;
+    /// # let writer = tensorlog::SummaryWriter::new(&dir)?;
+    /// let activations = Tensor::<2>::ones([32, 128], &Device::flex());
+    /// writer.add_tensor_histogram("activations", &activations, 1)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    fn add_tensor_histogram<'t, const D: usize>(
+        &self,
+        tag: impl Into<Tag<'t>>,
+        tensor: &Tensor<D>,
+        step: impl Into<Step>,
+    ) -> Result<(), Error>;
+
     /// Logs a histogram of each float parameter of `module`, and of its gradient if it has one.
     ///
-    /// The tags are `weights/<path>` and `gradients/<path>`, with a path such as
+    /// The tags are `weights/<name>` and `gradients/<name>`, where the name is a path such as
     /// `layers.0.bias`. Pass `None` for the weights alone.
     ///
     /// Each tensor is read from its device during the call, so log every so many steps.
@@ -147,13 +185,40 @@ pub trait Sealed {}
 impl Sealed for SummaryWriter {}
 
 impl BurnWriterExt for SummaryWriter {
+    fn add_tensor_scalar<'t, const D: usize>(
+        &self,
+        tag: impl Into<Tag<'t>>,
+        tensor: &Tensor<D>,
+        step: impl Into<Step>,
+    ) -> Result<(), Error> {
+        tensorlog_model::add_scalar(self, &tag.into(), &Elements::of(tensor.clone()), step.into())
+            .map_err(Error)
+    }
+
+    fn add_tensor_histogram<'t, const D: usize>(
+        &self,
+        tag: impl Into<Tag<'t>>,
+        tensor: &Tensor<D>,
+        step: impl Into<Step>,
+    ) -> Result<(), Error> {
+        tensorlog_model::add_histogram(
+            self,
+            &tag.into(),
+            &Elements::of(tensor.clone()),
+            step.into(),
+        )
+        .map_err(Error)
+    }
+
     fn add_module<'a>(
         &self,
         module: &impl Module,
         gradients: impl Into<Option<&'a GradientsParams>>,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        Model::new(self, || parameters(module, gradients.into())).add_histograms(step.into())
+        Model::new(self, || parameters(module, gradients.into()))
+            .add_histograms(step.into())
+            .map_err(Error)
     }
 
     fn add_module_norms<'a>(
@@ -162,7 +227,9 @@ impl BurnWriterExt for SummaryWriter {
         gradients: impl Into<Option<&'a GradientsParams>>,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        Model::new(self, || parameters(module, gradients.into())).add_norms(step.into())
+        Model::new(self, || parameters(module, gradients.into()))
+            .add_norms(step.into())
+            .map_err(Error)
     }
 
     fn watch_module<'a>(
@@ -171,7 +238,7 @@ impl BurnWriterExt for SummaryWriter {
         gradients: impl Into<Option<&'a GradientsParams>>,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        Model::new(self, || parameters(module, gradients.into())).watch(step.into())
+        Model::new(self, || parameters(module, gradients.into())).watch(step.into()).map_err(Error)
     }
 
     fn add_module_table<'t>(
@@ -180,7 +247,9 @@ impl BurnWriterExt for SummaryWriter {
         module: &impl Module,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        Model::new(self, || parameters(module, None)).add_table(tag.into(), step.into())
+        Model::new(self, || parameters(module, None))
+            .add_table(tag.into(), step.into())
+            .map_err(Error)
     }
 
     fn watch_tensor<'t, const D: usize>(
@@ -190,5 +259,6 @@ impl BurnWriterExt for SummaryWriter {
         step: impl Into<Step>,
     ) -> Result<(), Error> {
         tensorlog_model::watch(self, &tag.into(), &Elements::of(tensor.clone()), step.into())
+            .map_err(Error)
     }
 }

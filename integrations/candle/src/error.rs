@@ -1,9 +1,5 @@
 //! Why a tensor was not logged.
 
-use std::fmt;
-
-use tensorlog::ErrorKind;
-
 /// Why a tensor was not logged: it does not suit the call, candle could not read it, or the writer
 /// refused it.
 ///
@@ -22,70 +18,12 @@ use tensorlog::ErrorKind;
 /// assert_eq!(error.to_string(), r#"tag "loss": the shape is [2]; expected one element"#);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Error(Cause);
+pub struct Error(pub(crate) tensorlog_model::Cause);
 
-enum Cause {
-    Invalid { tag: String, problem: String },
-    Read { tag: String, source: Box<candle_core::Error> },
-    Writer(tensorlog::Error),
-}
-
-impl Error {
-    /// `InvalidInput` for an unsuitable tensor, `Io` for an unreadable one, or the writer's kind.
-    pub fn kind(&self) -> ErrorKind {
-        match &self.0 {
-            Cause::Invalid { .. } => ErrorKind::InvalidInput,
-            Cause::Read { .. } => ErrorKind::Io,
-            Cause::Writer(error) => error.kind(),
-        }
-    }
-
-    pub(crate) fn invalid(tag: &str, problem: fmt::Arguments<'_>) -> Self {
-        Self(Cause::Invalid { tag: tag.to_owned(), problem: problem.to_string() })
-    }
-
-    pub(crate) fn read(tag: &str, source: candle_core::Error) -> Self {
-        Self(Cause::Read { tag: tag.to_owned(), source: Box::new(source) })
-    }
-}
-
-impl From<tensorlog::Error> for Error {
-    fn from(error: tensorlog::Error) -> Self {
-        Self(Cause::Writer(error))
-    }
-}
+tensorlog_model::impl_error!(Error);
 
 impl From<Error> for candle_core::Error {
     fn from(error: Error) -> Self {
         Self::wrap(error)
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Cause::Invalid { tag, problem } => write!(f, "tag {tag:?}: {problem}"),
-            Cause::Read { tag, source } => {
-                write!(f, "tag {tag:?}: cannot read the tensor: {source}")
-            }
-            Cause::Writer(error) => error.fmt(f),
-        }
-    }
-}
-
-/// The message, because this is what `main` and `unwrap` print.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {self}", self.kind())
-    }
-}
-
-impl std::error::Error for Error {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        match &self.0 {
-            // The message already has the framework's error in it.
-            Cause::Invalid { .. } | Cause::Read { .. } => None,
-            Cause::Writer(error) => error.source(),
-        }
     }
 }

@@ -4,9 +4,8 @@ use std::ops::RangeInclusive;
 
 use candle_core::{Tensor, Var};
 use tensorlog::{Image, Images, Number, Scalar, Step, SummaryWriter, Tag};
-use tensorlog_model::{Sink, Tensor as _};
+use tensorlog_model::{Cause, Sink, Tensor as _};
 
-use crate::Error;
 use crate::elements::Elements;
 
 /// A tensor to be drawn, and which of its values are black and white.
@@ -25,7 +24,7 @@ use crate::elements::Elements;
 ///
 /// let depth = Tensor::randn(0_f32, 5.0, (64, 64), &Device::Cpu)?;
 /// writer.add_tensor_image("depth", TensorImage::new(&depth).normalize(), 1)?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// # Ok::<(), Box<dyn std::error::Cause>>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct TensorImage<'a> {
@@ -64,7 +63,7 @@ impl<'a> TensorImage<'a> {
         writer: &SummaryWriter,
         tag: &Tag<'_>,
         step: Step,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Cause> {
         let shape = match *self.tensor.dims() {
             [height, width] => Shape::One([1, height, width]),
             [channels, height, width] => Shape::One([channels, height, width]),
@@ -72,7 +71,7 @@ impl<'a> TensorImage<'a> {
             ref dims => {
                 let expected = "[H, W], [C, H, W] or [N, C, H, W]";
                 let problem = format_args!("the shape is {dims:?}; expected {expected}");
-                return Err(Error::invalid(tag.name(), problem));
+                return Err(Cause::invalid(tag.name(), problem));
             }
         };
         Elements::of(self.tensor)

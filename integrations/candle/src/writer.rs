@@ -3,8 +3,8 @@
 use candle_core::Tensor;
 use candle_core::backprop::GradStore;
 use candle_nn::VarMap;
-use tensorlog::{Number, Step, SummaryWriter, Tag};
-use tensorlog_model::{Model, Sink, Tensor as _};
+use tensorlog::{Step, SummaryWriter, Tag};
+use tensorlog_model::Model;
 
 use crate::elements::Elements;
 use crate::var_map::parameters;
@@ -222,15 +222,8 @@ impl CandleWriterExt for SummaryWriter {
         tensor: &Tensor,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        if !self.is_enabled() {
-            return Ok(());
-        }
-        let tag = tag.into();
-        if tensor.elem_count() != 1 {
-            let problem = format_args!("the shape is {:?}; expected one element", tensor.dims());
-            return Err(Error::invalid(tag.name(), problem));
-        }
-        Elements::of(tensor).lend(tag.name(), AsScalar(self, &tag, step.into()))
+        tensorlog_model::add_scalar(self, &tag.into(), &Elements::of(tensor), step.into())
+            .map_err(Error)
     }
 
     fn add_tensor_histogram<'t>(
@@ -240,6 +233,7 @@ impl CandleWriterExt for SummaryWriter {
         step: impl Into<Step>,
     ) -> Result<(), Error> {
         tensorlog_model::add_histogram(self, &tag.into(), &Elements::of(tensor), step.into())
+            .map_err(Error)
     }
 
     fn add_tensor_image<'t, 'a>(
@@ -251,7 +245,7 @@ impl CandleWriterExt for SummaryWriter {
         if !self.is_enabled() {
             return Ok(());
         }
-        image.into().log(self, &tag.into(), step.into())
+        image.into().log(self, &tag.into(), step.into()).map_err(Error)
     }
 
     fn add_var_map<'a>(
@@ -265,7 +259,7 @@ impl CandleWriterExt for SummaryWriter {
             parameters.sort_by(|a, b| a.name.cmp(&b.name));
             parameters
         };
-        Model::new(self, by_name).add_histograms(step.into())
+        Model::new(self, by_name).add_histograms(step.into()).map_err(Error)
     }
 
     fn add_var_map_norms<'a>(
@@ -274,7 +268,9 @@ impl CandleWriterExt for SummaryWriter {
         gradients: impl Into<Option<&'a GradStore>>,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        Model::new(self, || parameters(vars, gradients.into())).add_norms(step.into())
+        Model::new(self, || parameters(vars, gradients.into()))
+            .add_norms(step.into())
+            .map_err(Error)
     }
 
     fn watch_var_map<'a>(
@@ -283,7 +279,7 @@ impl CandleWriterExt for SummaryWriter {
         gradients: impl Into<Option<&'a GradStore>>,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        Model::new(self, || parameters(vars, gradients.into())).watch(step.into())
+        Model::new(self, || parameters(vars, gradients.into())).watch(step.into()).map_err(Error)
     }
 
     fn add_var_map_table<'t>(
@@ -292,7 +288,9 @@ impl CandleWriterExt for SummaryWriter {
         vars: &VarMap,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        Model::new(self, || parameters(vars, None)).add_table(tag.into(), step.into())
+        Model::new(self, || parameters(vars, None))
+            .add_table(tag.into(), step.into())
+            .map_err(Error)
     }
 
     fn watch_tensor<'t>(
@@ -301,15 +299,6 @@ impl CandleWriterExt for SummaryWriter {
         tensor: &Tensor,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        tensorlog_model::watch(self, &tag.into(), &Elements::of(tensor), step.into())
-    }
-}
-
-struct AsScalar<'a>(&'a SummaryWriter, &'a Tag<'a>, Step);
-
-impl Sink for AsScalar<'_> {
-    fn accept<T: Number>(self, elements: &[T]) -> tensorlog::Result<()> {
-        let Self(writer, tag, step) = self;
-        writer.add_scalar(tag, elements[0], step)
+        tensorlog_model::watch(self, &tag.into(), &Elements::of(tensor), step.into()).map_err(Error)
     }
 }

@@ -5,7 +5,7 @@ use std::iter::once;
 use tensorlog::{Step, SummaryWriter, Tag, Text};
 
 use crate::tensor::{Pending, norm};
-use crate::{Reduction, Tensor, add_histogram, table};
+use crate::{Cause, Reduction, Tensor, add_histogram, table};
 
 /// One tensor of a model.
 #[derive(Debug)]
@@ -36,7 +36,7 @@ impl<'a, T: Tensor> Model<'a, T> {
     }
 
     /// Logs the histograms `weights/<name>` and `gradients/<name>`.
-    pub fn add_histograms(&self, step: Step) -> Result<(), T::Error> {
+    pub fn add_histograms(&self, step: Step) -> Result<(), Cause> {
         let tensors = self.parameters.iter().flat_map(|parameter| {
             once(parameter.tagged_weights()).chain(parameter.tagged_gradient())
         });
@@ -46,7 +46,7 @@ impl<'a, T: Tensor> Model<'a, T> {
     /// Watches `weights/<name>` from the first parameter on, then `gradients/<name>` from the last.
     ///
     /// That is the order in which a NaN spreads, so the first tag that has one is nearest its cause.
-    pub fn watch(&self, step: Step) -> Result<(), T::Error> {
+    pub fn watch(&self, step: Step) -> Result<(), Cause> {
         let weights = self.parameters.iter().map(Parameter::tagged_weights);
         let gradients = self.parameters.iter().rev().filter_map(Parameter::tagged_gradient);
         let start = |(tag, tensor)| Pending::start(tag, tensor, Reduction::Sum);
@@ -55,7 +55,7 @@ impl<'a, T: Tensor> Model<'a, T> {
     }
 
     /// Logs `weight_norm/<name>`, `gradient_norm/<name>`, and the two totals, in the order of `watch`.
-    pub fn add_norms(&self, step: Step) -> Result<(), T::Error> {
+    pub fn add_norms(&self, step: Step) -> Result<(), Cause> {
         let weights = self.parameters.iter().map(|parameter| (parameter, &parameter.weights));
         let backwards = self.parameters.iter().rev();
         let gradients = backwards.filter_map(|each| Some((each, each.gradient.as_ref()?)));
@@ -69,7 +69,7 @@ impl<'a, T: Tensor> Model<'a, T> {
         tensors: impl Iterator<Item = (&'p Parameter<T>, &'p T)>,
         total_tag: &str,
         step: Step,
-    ) -> Result<(), T::Error> {
+    ) -> Result<(), Cause> {
         let start = |(parameter, tensor): (&Parameter<T>, _)| {
             let tag = parameter.tag(group);
             (parameter.is_tied, tag.clone(), Pending::start(tag, tensor, Reduction::Norm))
@@ -80,7 +80,7 @@ impl<'a, T: Tensor> Model<'a, T> {
         first_error(pending.into_iter().map(|(is_tied, tag, pending)| {
             let norm = pending.norm()?;
             untied.extend((!is_tied).then_some(norm));
-            Ok::<_, T::Error>(self.writer.add_scalar(tag, norm, step)?)
+            Ok(self.writer.add_scalar(tag, norm, step)?)
         }))?;
         if !untied.is_empty() {
             self.writer.add_scalar(total_tag, norm(&untied), step)?;
@@ -89,7 +89,7 @@ impl<'a, T: Tensor> Model<'a, T> {
     }
 
     /// Logs a table of each parameter's name, shape, type and size, and their total.
-    pub fn add_table(&self, tag: Tag<'_>, step: Step) -> Result<(), T::Error> {
+    pub fn add_table(&self, tag: Tag<'_>, step: Step) -> Result<(), Cause> {
         Ok(self.writer.add_text(tag, Text::table(&table::rows(&self.parameters)), step)?)
     }
 }
@@ -109,6 +109,6 @@ impl<T> Parameter<T> {
 }
 
 /// Unlike `collect`, this goes on after an error.
-fn first_error<E>(results: impl Iterator<Item = Result<(), E>>) -> Result<(), E> {
+fn first_error(results: impl Iterator<Item = Result<(), Cause>>) -> Result<(), Cause> {
     results.reduce(Result::and).unwrap_or(Ok(()))
 }

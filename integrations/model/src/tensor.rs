@@ -1,12 +1,11 @@
 //! What a framework must provide for one tensor, and what is computed from that.
 
-use tensorlog::{Number, Step, SummaryWriter, Tag};
+use tensorlog::{Number, Scalar, Step, SummaryWriter, Tag};
+
+use crate::Cause;
 
 /// A framework's tensor. Each `tag` is for the error's message.
 pub trait Tensor: Sized {
-    /// The error of the framework's crate.
-    type Error: From<tensorlog::Error>;
-
     /// The length of each dimension.
     fn shape(&self) -> Vec<usize>;
 
@@ -19,15 +18,15 @@ pub trait Tensor: Sized {
     }
 
     /// Gives `sink` the elements, in row-major order.
-    fn lend(&self, tag: &str, sink: impl Sink) -> Result<(), Self::Error>;
+    fn lend(&self, tag: &str, sink: impl Sink) -> Result<(), Cause>;
 
     /// Copies the elements to the host.
-    fn to_f64s(&self, tag: &str) -> Result<Vec<f64>, Self::Error>;
+    fn to_f64s(&self, tag: &str) -> Result<Vec<f64>, Cause>;
 
     /// Starts a reduction to one element on the tensor's device, in `f32` or a wider type.
     ///
     /// Gives `None` if the device has no arithmetic for the type. The tensor is never empty.
-    fn reduce(&self, tag: &str, reduction: Reduction) -> Result<Option<Self>, Self::Error>;
+    fn reduce(&self, tag: &str, reduction: Reduction) -> Result<Option<Self>, Cause>;
 }
 
 /// A number that is computed from all of a tensor's elements.
@@ -45,13 +44,36 @@ pub trait Sink {
     fn accept<N: Number>(self, elements: &[N]) -> tensorlog::Result<()>;
 }
 
-/// Logs the distribution of a tensor's elements.
-pub fn add_histogram<T: Tensor>(
+/// Logs a tensor of one element.
+pub fn add_scalar(
     writer: &SummaryWriter,
     tag: &Tag<'_>,
-    tensor: &T,
+    tensor: &impl Tensor,
     step: Step,
-) -> Result<(), T::Error> {
+) -> Result<(), Cause> {
+    if !writer.is_enabled() {
+        return Ok(());
+    }
+    let invalid = |problem: String| Cause::invalid(tag.name(), problem);
+    // The shape is checked first, so that a large tensor is not copied only to be refused.
+    let shape = tensor.shape();
+    if shape.iter().any(|len| *len != 1) {
+        return Err(invalid(format!("the shape is {shape:?}; expected one element")));
+    }
+    let mut value = None;
+    tensor.lend(tag.name(), OnlyValue(&mut value))?;
+    // One complex element is lent as two numbers.
+    let not_real = || invalid(format!("the type is {}; expected a real one", tensor.type_name()));
+    Ok(writer.add_scalar(tag, value.ok_or_else(not_real)?, step)?)
+}
+
+/// Logs the distribution of a tensor's elements.
+pub fn add_histogram(
+    writer: &SummaryWriter,
+    tag: &Tag<'_>,
+    tensor: &impl Tensor,
+    step: Step,
+) -> Result<(), Cause> {
     if !writer.is_enabled() {
         return Ok(());
     }
@@ -59,12 +81,12 @@ pub fn add_histogram<T: Tensor>(
 }
 
 /// Looks for NaNs and infinities in a tensor.
-pub fn watch<T: Tensor>(
+pub fn watch(
     writer: &SummaryWriter,
     tag: &Tag<'_>,
-    tensor: &T,
+    tensor: &impl Tensor,
     step: Step,
-) -> Result<(), T::Error> {
+) -> Result<(), Cause> {
     if !writer.is_enabled() {
         return Ok(());
     }
@@ -78,7 +100,7 @@ pub(crate) struct Pending<'a, T: Tensor> {
     tag: Tag<'a>,
     tensor: &'a T,
     /// `None` if the elements are to be read on the host instead.
-    result: Result<Option<T>, T::Error>,
+    result: Result<Option<T>, Cause>,
 }
 
 impl<'a, T: Tensor> Pending<'a, T> {
@@ -93,7 +115,7 @@ impl<'a, T: Tensor> Pending<'a, T> {
     }
 
     /// Only a tensor whose sum is not finite leaves its device, to be counted.
-    pub(crate) fn watch(self, writer: &SummaryWriter, step: Step) -> Result<(), T::Error> {
+    pub(crate) fn watch(self, writer: &SummaryWriter, step: Step) -> Result<(), Cause> {
         let Self { tag, tensor, result } = self;
         match finite_value(&tag, result?)? {
             // The writer learns from finite values that a divergence is over.
@@ -104,7 +126,7 @@ impl<'a, T: Tensor> Pending<'a, T> {
 
     /// Squares overflow an `f32` from 2e19 on, which exploding gradients do reach. So a norm that
     /// is not finite is computed again on the host.
-    pub(crate) fn norm(self) -> Result<f64, T::Error> {
+    pub(crate) fn norm(self) -> Result<f64, Cause> {
         let Self { tag, tensor, result } = self;
         match finite_value(&tag, result?)? {
             Some(norm) => Ok(norm),
@@ -113,13 +135,24 @@ impl<'a, T: Tensor> Pending<'a, T> {
     }
 }
 
-fn finite_value<T: Tensor>(tag: &Tag<'_>, result: Option<T>) -> Result<Option<f64>, T::Error> {
+fn finite_value<T: Tensor>(tag: &Tag<'_>, result: Option<T>) -> Result<Option<f64>, Cause> {
     let Some(result) = result else { return Ok(None) };
     Ok(result.to_f64s(tag.name())?.pop().filter(|value| value.is_finite()))
 }
 
 pub(crate) fn norm(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |sum, value| sum + value * value).sqrt()
+}
+
+struct OnlyValue<'a>(&'a mut Option<Scalar>);
+
+impl Sink for OnlyValue<'_> {
+    fn accept<N: Number>(self, elements: &[N]) -> tensorlog::Result<()> {
+        if let [value] = elements {
+            *self.0 = Some(Scalar::new(value));
+        }
+        Ok(())
+    }
 }
 
 struct AsHistogram<'a>(&'a SummaryWriter, &'a Tag<'a>, Step);

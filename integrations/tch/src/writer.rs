@@ -3,7 +3,7 @@
 use tch::Tensor;
 use tch::nn::VarStore;
 use tensorlog::{Step, SummaryWriter, Tag};
-use tensorlog_model::{Model, Tensor as _};
+use tensorlog_model::Model;
 
 use crate::Error;
 use crate::elements::Elements;
@@ -169,20 +169,8 @@ impl TchWriterExt for SummaryWriter {
         tensor: &Tensor,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        if !self.is_enabled() {
-            return Ok(());
-        }
-        let (tag, elements) = (tag.into(), Elements::of(tensor));
-        // The shape is checked first, so that a large tensor is not copied only to be refused.
-        let shape = elements.shape();
-        let is_single = shape.iter().all(|&len| len == 1);
-        let values = if is_single { elements.to_f64s(tag.name())? } else { Vec::new() };
-        let [value] = values[..] else {
-            let kind = elements.type_name();
-            let problem = format_args!("the tensor is {kind} {shape:?}; expected one real number");
-            return Err(Error::invalid(tag.name(), problem));
-        };
-        Ok(self.add_scalar(tag, value, step)?)
+        tensorlog_model::add_scalar(self, &tag.into(), &Elements::of(tensor), step.into())
+            .map_err(Error)
     }
 
     fn add_tensor_histogram<'t>(
@@ -192,18 +180,19 @@ impl TchWriterExt for SummaryWriter {
         step: impl Into<Step>,
     ) -> Result<(), Error> {
         tensorlog_model::add_histogram(self, &tag.into(), &Elements::of(tensor), step.into())
+            .map_err(Error)
     }
 
     fn add_var_store(&self, vars: &VarStore, step: impl Into<Step>) -> Result<(), Error> {
-        Model::new(self, || parameters(vars)).add_histograms(step.into())
+        Model::new(self, || parameters(vars)).add_histograms(step.into()).map_err(Error)
     }
 
     fn add_var_store_norms(&self, vars: &VarStore, step: impl Into<Step>) -> Result<(), Error> {
-        Model::new(self, || parameters(vars)).add_norms(step.into())
+        Model::new(self, || parameters(vars)).add_norms(step.into()).map_err(Error)
     }
 
     fn watch_var_store(&self, vars: &VarStore, step: impl Into<Step>) -> Result<(), Error> {
-        Model::new(self, || parameters(vars)).watch(step.into())
+        Model::new(self, || parameters(vars)).watch(step.into()).map_err(Error)
     }
 
     fn add_var_store_table<'t>(
@@ -212,7 +201,7 @@ impl TchWriterExt for SummaryWriter {
         vars: &VarStore,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        Model::new(self, || parameters(vars)).add_table(tag.into(), step.into())
+        Model::new(self, || parameters(vars)).add_table(tag.into(), step.into()).map_err(Error)
     }
 
     fn watch_tensor<'t>(
@@ -221,6 +210,6 @@ impl TchWriterExt for SummaryWriter {
         tensor: &Tensor,
         step: impl Into<Step>,
     ) -> Result<(), Error> {
-        tensorlog_model::watch(self, &tag.into(), &Elements::of(tensor), step.into())
+        tensorlog_model::watch(self, &tag.into(), &Elements::of(tensor), step.into()).map_err(Error)
     }
 }

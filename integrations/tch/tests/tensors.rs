@@ -175,8 +175,11 @@ fn an_unsuitable_tensor_is_an_error_that_names_the_tag() -> Outcome {
     let (writer, undefined) = (SummaryWriter::new(&dir)?, Tensor::new());
     let error = writer.add_tensor_scalar("x", &Tensor::ones([2, 3], FLOAT_CPU), 1).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidInput);
-    let message = r#"tag "x": the tensor is Float [2, 3]; expected one real number"#;
+    let message = r#"tag "x": the shape is [2, 3]; expected one element"#;
     assert!(TchError::from(error).to_string().contains(message));
+    let complex = Tensor::ones([1], (Kind::ComplexFloat, Device::Cpu));
+    let error = writer.add_tensor_scalar("x", &complex, 1).unwrap_err();
+    assert_eq!(error.to_string(), r#"tag "x": the type is ComplexFloat; expected a real one"#);
 
     for result in [
         writer.add_tensor_scalar("x", &undefined, 1),
