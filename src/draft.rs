@@ -1,13 +1,14 @@
 //! What `summary` hands to `pipeline`: data that has been checked and copied, but not yet encoded.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use prost::Message;
 
-use crate::Result;
 use crate::error::ensure;
 use crate::proto::memory::list_bytes;
 use crate::proto::summary::Value;
+use crate::{Error, ErrorKind, Result};
 
 /// Half of what protobuf allows in a message, which leaves room for any encoding's overhead.
 pub(crate) const MAX_EVENT_BYTES: usize = 1 << 30;
@@ -90,6 +91,10 @@ impl Draft {
         Self { kind: Kind::Quick, ..Self::deferred(bytes, || Ok(content)) }
     }
 
+    pub(crate) fn purge() -> Self {
+        Self { kind: Kind::Purge, ..Self::ready(0, Content::Purge) }
+    }
+
     /// Marks a draft that takes long to finish even if it holds few bytes.
     #[cfg_attr(not(feature = "media"), allow(dead_code))]
     pub(crate) fn slow(self) -> Self {
@@ -103,6 +108,12 @@ impl Draft {
         }
         Ok(Self::ready(bytes, Content::Values(values)))
     }
+}
+
+/// A panic in a codec costs one event, and not the writer.
+pub(crate) fn finish_or_fail(finish: Finish) -> Result<Content> {
+    let panicked = |_| Err(Error::new(ErrorKind::Internal, "encoding the event panicked"));
+    catch_unwind(AssertUnwindSafe(finish)).unwrap_or_else(panicked)
 }
 
 pub(crate) fn check_event_bytes(bytes: usize) -> Result<()> {

@@ -40,7 +40,7 @@
 //!
 //! # What to log
 //!
-//! Methods are named as in PyTorch. Options ride on the argument that they describe.
+//! Methods are named as in PyTorch. Options are methods of the argument that they describe.
 //!
 //! | Dashboard | [`SummaryWriter`] method | Takes |
 //! |---|---|---|
@@ -129,12 +129,14 @@
 //! [`add_tensor`]: SummaryWriter::add_tensor
 //! [`add_encoded_event`]: SummaryWriter::add_encoded_event
 
+mod clock;
 mod draft;
 mod error;
 mod meter;
 mod metric;
 mod number;
 mod pipeline;
+mod process;
 mod proto;
 mod step;
 mod store;

@@ -4,14 +4,19 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 
-use super::clock::Stamp;
+use super::budget::Usage;
+use crate::clock::Stamp;
 use crate::draft::Draft;
 
 /// Room for tags, per entry. Longer tags only fill a batch sooner.
 const TEXT_PER_ENTRY: usize = 24;
+/// An emptied batch keeps room for this many drafts, so that callers seldom allocate for them.
+const SPARE_DRAFTS: usize = 1024;
 
 /// A run's place in its pipeline. The root is 0.
 pub(crate) type RunId = u16;
+/// A hash of a run and a tag. It stands for them where a rare collision does no harm.
+pub(crate) type Series = u64;
 
 /// Which series a value belongs to, and where in it.
 #[derive(Clone, Copy)]
@@ -24,8 +29,7 @@ pub(crate) struct Label<'a> {
 }
 
 impl Label<'_> {
-    /// Stands for the run and the tag where a rare collision does no harm.
-    pub(super) fn series(&self) -> u64 {
+    pub(crate) fn series(&self) -> Series {
         FixedState::default().hash_one((self.run, self.tag))
     }
 
@@ -37,8 +41,7 @@ impl Label<'_> {
 
 pub(super) enum Payload {
     Scalar(f32),
-    /// Boxed, so that a scalar is handed over in registers.
-    Draft(Box<Draft>),
+    Draft(Draft),
 }
 
 /// What some events need of a batch.
@@ -49,6 +52,13 @@ pub(super) struct Need {
 }
 
 impl Need {
+    #[inline]
+    pub(super) fn of<'a>(labels: impl IntoIterator<Item = Label<'a>>) -> Self {
+        let (entries, text) =
+            labels.into_iter().fold((0, 0), |(count, text), it| (count + 1, text + it.text_len()));
+        Self { entries, text }
+    }
+
     pub(super) fn bytes(self) -> usize {
         self.entries * size_of::<Entry>() + self.text
     }
@@ -72,7 +82,9 @@ pub(super) struct Batch {
     /// Each entry's tag and description, back to back.
     text: String,
     drafts: Vec<Draft>,
-    draft_bytes: usize,
+    pub(super) draft_bytes: usize,
+    /// The memory that the batch and its events were admitted with.
+    pub(super) usage: Usage,
 }
 
 impl Batch {
@@ -88,10 +100,6 @@ impl Batch {
 
     pub(super) fn len(&self) -> usize {
         self.entries.len()
-    }
-
-    pub(super) fn draft_bytes(&self) -> usize {
-        self.draft_bytes
     }
 
     /// The memory that the batch keeps alive.
@@ -117,19 +125,17 @@ impl Batch {
         self.text.reserve_exact(need.text);
     }
 
-    #[inline]
-    pub(super) fn push_scalar(&mut self, label: Label<'_>, stamp: Stamp, scalar: f32) {
-        self.push(label, stamp, scalar, false);
-    }
-
-    pub(super) fn push_draft(&mut self, label: Label<'_>, stamp: Stamp, draft: Draft) {
-        self.push(label, stamp, 0.0, true);
-        self.draft_bytes += draft.bytes;
-        self.drafts.push(draft);
-    }
-
-    #[inline]
-    fn push(&mut self, label: Label<'_>, stamp: Stamp, scalar: f32, is_draft: bool) {
+    /// Always inlined, so that a scalar's caller has no branch for drafts.
+    #[inline(always)]
+    pub(super) fn push(&mut self, label: Label<'_>, stamp: Stamp, payload: Payload) {
+        let (scalar, is_draft) = match payload {
+            Payload::Scalar(scalar) => (scalar, false),
+            Payload::Draft(draft) => {
+                self.draft_bytes += draft.bytes;
+                self.drafts.push(draft);
+                (0.0, true)
+            }
+        };
         self.text.push_str(label.tag);
         if !label.description.is_empty() {
             self.text.push_str(label.description);
@@ -147,20 +153,22 @@ impl Batch {
 
     /// Hands over the events in order, and leaves the batch empty.
     pub(super) fn drain(&mut self, mut take: impl FnMut(Label<'_>, Stamp, Payload)) {
-        let mut drafts = std::mem::take(&mut self.drafts).into_iter();
+        let mut drafts = self.drafts.drain(..);
         let mut text = self.text.as_str();
         for entry in self.entries.drain(..) {
             let (tag, description);
             (tag, text) = text.split_at(entry.tag_len.into());
             (description, text) = text.split_at(entry.description_len.into());
-            let draft = if entry.is_draft { drafts.next().map(Box::new) } else { None };
-            let payload = draft.map_or(Payload::Scalar(entry.scalar), Payload::Draft);
-            take(
-                Label { run: entry.run, tag, description, step: entry.step },
-                entry.stamp,
-                payload,
-            );
+            let label = Label { run: entry.run, tag, description, step: entry.step };
+            // Two calls, so that a scalar is handed over in registers once `take` is inlined.
+            if !entry.is_draft {
+                take(label, entry.stamp, Payload::Scalar(entry.scalar));
+            } else if let Some(draft) = drafts.next() {
+                take(label, entry.stamp, Payload::Draft(draft));
+            }
         }
+        drop(drafts);
+        self.drafts.shrink_to(SPARE_DRAFTS);
         self.text.clear();
         self.draft_bytes = 0;
     }

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::budget::Budget;
 use crate::{Error, ErrorKind};
 
 /// What `add_*` does when the buffer is full *and* the file that the event is for is failing.
@@ -54,9 +55,9 @@ impl Default for Config {
 }
 
 impl Config {
-    /// The buffer size within its limits.
-    pub(super) fn buffer_bytes(&self) -> usize {
-        (self.buffer_bytes as u64).clamp(4 << 10, 16 << 30) as usize
+    pub(super) fn budget(&self) -> Budget {
+        let buffer_bytes = (self.buffer_bytes as u64).clamp(4 << 10, 16 << 30) as usize;
+        Budget { buffer_bytes, when_stalled: self.when_stalled }
     }
 
     pub(super) fn flush_interval(&self, is_remote: bool) -> Duration {

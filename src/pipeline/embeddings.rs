@@ -1,66 +1,68 @@
-//! Writes embeddings on a thread of their own. Each has files of its own, and fails by itself.
+//! Decides when embeddings are written, on a thread of their own. Each fails by itself.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::mem::take;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
-use super::queue::Progress;
+use super::queue::{Flush, Progress, Queue};
 use super::worker::Worker;
 use crate::Error;
-use crate::store::{Embedding, Round, StallDetector, Store, write_round};
+use crate::store::{Embedding, Outcome, StallDetector, Store, write_embeddings};
 
-/// A retry can write many megabytes before it fails.
-const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
-/// Each round rewrites the run's whole config. So tiny embeddings wait until together they are as
+/// Each attempt rewrites the run's whole config. So tiny embeddings wait until together they are as
 /// large as that, or for this long. The bytes written then stay in proportion to the bytes logged.
-const MAX_ROUND_DELAY: Duration = Duration::from_secs(5);
+const MAX_DELAY: Duration = Duration::from_secs(5);
 
 pub(super) struct Embeddings {
+    queue: Arc<Queue>,
     store: Arc<dyn Store>,
     stall: Arc<StallDetector>,
-    dir: PathBuf,
     worker: Worker,
-    rounds: (Sender<Round>, Receiver<Round>),
+    outcomes: (Sender<Outcome>, Receiver<Outcome>),
     failed: Vec<Embedding>,
     untried: Vec<Embedding>,
     untried_bytes: usize,
-    /// The size of each embedding in the round that is under way.
-    in_round: Vec<usize>,
-    /// Why that round counts as failing, if it hangs.
-    stall_error: Option<Error>,
-    /// Untried embeddings wait for this many bytes, or until this time.
-    next_round: (usize, Instant),
-    /// A flush waits for the next round, so that one tries everything at once.
-    is_awaited: bool,
-    finished_rounds: u64,
-    written: u64,
+    /// Untried embeddings wait until they have this many bytes.
+    enough_bytes: usize,
+    /// These wait for the next attempt, which then tries every embedding.
+    flushes: Vec<Flush>,
+    attempt: Option<Attempt>,
+    last_attempt: Instant,
+    written: usize,
+}
+
+/// The embeddings that the thread is writing, and the flushes that wait for them.
+struct Attempt {
+    count: usize,
+    bytes: usize,
+    flushes: Vec<Flush>,
+    stall: Option<Error>,
 }
 
 impl Embeddings {
-    pub(super) fn new(store: Arc<dyn Store>, dir: PathBuf, stall_timeout: Duration) -> Self {
+    pub(super) fn new(queue: Arc<Queue>, store: Arc<dyn Store>) -> Self {
         Self {
-            stall: Arc::new(StallDetector::new(store.clone(), stall_timeout)),
+            stall: Arc::new(StallDetector::new(store.clone(), queue.config.stall_timeout())),
+            queue,
             store,
-            dir,
             worker: Worker::new("tensorlog-files"),
-            rounds: unbounded(),
+            outcomes: unbounded(),
             failed: Vec::new(),
             untried: Vec::new(),
             untried_bytes: 0,
-            in_round: Vec::new(),
-            stall_error: None,
-            next_round: (0, Instant::now() + MAX_ROUND_DELAY),
-            is_awaited: false,
-            finished_rounds: 0,
+            enough_bytes: 0,
+            flushes: Vec::new(),
+            attempt: None,
+            last_attempt: Instant::now(),
             written: 0,
         }
     }
 
-    pub(super) fn rounds(&self) -> &Receiver<Round> {
-        &self.rounds.1
+    pub(super) fn outcomes(&self) -> &Receiver<Outcome> {
+        &self.outcomes.1
     }
 
     pub(super) fn add(&mut self, embedding: Embedding) {
@@ -68,103 +70,91 @@ impl Embeddings {
         self.untried.push(embedding);
     }
 
-    /// Has every embedding tried soon. Returns the number to give to `have_been_tried`.
-    pub(super) fn try_all(&mut self) -> u64 {
-        self.is_awaited = !self.failed.is_empty() || !self.untried.is_empty();
-        self.finished_rounds + u64::from(!self.in_round.is_empty()) + u64::from(self.is_awaited)
+    /// `poll` gives the flush back once every embedding has been tried, or an attempt hangs.
+    pub(super) fn add_flush(&mut self, flush: Flush) {
+        self.flushes.push(flush);
     }
 
-    pub(super) fn have_been_tried(&self, rounds: u64) -> bool {
-        self.finished_rounds >= rounds || self.stall_error.is_some()
-    }
-
-    pub(super) fn error(&self) -> Option<&Error> {
-        self.stall_error.as_ref().or_else(|| self.failed.first()?.health.error())
-    }
-
-    /// Starts a round if one is due. Returns a report if the one under way has begun to hang.
-    pub(super) fn poll(&mut self) -> Option<Error> {
-        if !self.in_round.is_empty() {
-            let before = std::mem::replace(&mut self.stall_error, self.stall.error(&self.dir));
-            return self.stall_error.clone().filter(|_| before.is_none());
+    /// Finishes, checks or starts an attempt. Returns the flushes that need wait no longer.
+    pub(super) fn poll(&mut self) -> Vec<Flush> {
+        if let Ok(outcome) = self.outcomes.1.try_recv() {
+            return self.finish_attempt(outcome);
+        } else if let Some(attempt) = &mut self.attempt {
+            let was_working = attempt.stall.is_none();
+            attempt.stall = self.stall.error(&self.queue.dir);
+            if let Some(error) = &attempt.stall {
+                was_working.then(|| self.queue.reporter.report(error.clone()));
+                return with_error(
+                    attempt.flushes.drain(..).chain(self.flushes.drain(..)),
+                    Some(error),
+                );
+            }
+        } else if self.failed.is_empty() && self.untried.is_empty() {
+            return take(&mut self.flushes);
+        } else if self.next_poll().is_some_and(|time| time <= Instant::now()) {
+            self.start_attempt();
         }
-        let now = Instant::now();
-        if self.is_awaited || self.next_poll().is_some_and(|time| time <= now) {
-            self.start_round(now);
-        }
-        None
+        Vec::new()
     }
 
     pub(super) fn next_poll(&self) -> Option<Instant> {
-        let (enough_bytes, time) = self.next_round;
-        if !self.in_round.is_empty() {
+        if self.attempt.is_some() {
             return Some(Instant::now() + self.stall.poll_interval());
+        } else if !self.flushes.is_empty() || self.untried_bytes >= self.enough_bytes.max(1) {
+            return Some(self.last_attempt);
         }
-        let untried =
-            if self.untried_bytes >= enough_bytes { time - MAX_ROUND_DELAY } else { time };
         let retries = self.failed.iter().filter_map(|embedding| embedding.health.retry_at());
-        retries.chain(self.untried.first().map(|_| untried)).min()
+        retries.chain(self.untried.first().map(|_| self.last_attempt + MAX_DELAY)).min()
     }
 
-    fn start_round(&mut self, now: Instant) {
+    fn start_attempt(&mut self) {
         // An embedding replaces one of the same tag and step, so a late retry must not undo that.
         let keys: HashSet<_> = self.untried.iter().map(|embedding| &embedding.key).collect();
-        self.written += self.failed.extract_if(.., |old| keys.contains(&old.key)).count() as u64;
-        let is_awaited = std::mem::take(&mut self.is_awaited);
-        let mut round: Vec<_> =
-            self.failed.extract_if(.., |it| is_awaited || it.health.is_due(now)).collect();
-        round.append(&mut self.untried);
+        self.written += self.failed.extract_if(.., |old| keys.contains(&old.key)).count();
+        let (now, flushes) = (Instant::now(), take(&mut self.flushes));
+        let due = self.failed.extract_if(.., |it| !flushes.is_empty() || it.health.is_due(now));
+        let embeddings: Vec<_> = due.chain(self.untried.drain(..)).collect();
         self.untried_bytes = 0;
-        self.in_round = round.iter().map(Embedding::bytes).collect();
-        let (store, stall, rounds) =
-            (self.store.clone(), self.stall.clone(), self.rounds.0.clone());
-        let job = move || _ = rounds.send(write_round(&*store, &stall, round));
-        self.worker.queue(job).into_iter().for_each(|job| job());
+        let bytes = embeddings.iter().map(Embedding::bytes).sum();
+        self.attempt = Some(Attempt { count: embeddings.len(), bytes, flushes, stall: None });
+        let (store, stall, done) =
+            (self.store.clone(), self.stall.clone(), self.outcomes.0.clone());
+        self.worker.run(move || _ = done.send(write_embeddings(&*store, &stall, embeddings)));
     }
 
-    /// Returns a report for each embedding that has failed for the first time.
-    pub(super) fn finish_round(&mut self, round: Round, max_wait_bytes: usize) -> Vec<Error> {
-        (self.in_round, self.stall_error) = (Vec::new(), None);
-        self.finished_rounds += 1;
-        self.next_round =
-            (round.config_bytes.min(max_wait_bytes), Instant::now() + MAX_ROUND_DELAY);
-        let (mut reports, mut keys) = (Vec::new(), HashSet::new());
-        for (mut embedding, result) in round.results.into_iter().rev() {
-            let is_replaced = !keys.insert(embedding.key.clone());
-            if result.is_ok() || is_replaced {
-                self.written += 1;
-            } else {
-                reports.extend(embedding.health.update(result, MAX_RETRY_DELAY));
-                self.failed.push(embedding);
-            }
-        }
-        reports
+    fn finish_attempt(&mut self, outcome: Outcome) -> Vec<Flush> {
+        let Some(attempt) = self.attempt.take() else { return Vec::new() };
+        self.enough_bytes = outcome.config_bytes.min(self.queue.budget.buffer_bytes / 4);
+        self.last_attempt = Instant::now();
+        self.written += attempt.count - outcome.failed.len();
+        self.failed.extend(outcome.failed);
+        outcome.reports.into_iter().for_each(|report| self.queue.reporter.report(report));
+        with_error(attempt.flushes, self.failed.first().and_then(|it| it.health.error()))
     }
 
     pub(super) fn count(&self, progress: &mut Progress) {
-        progress.written += self.written;
+        progress.written += self.written as u64;
         for embedding in &self.failed {
             progress.usage.failing += embedding.bytes();
             let error = embedding.health.error().cloned();
             progress.failing_embeddings.extend(error.map(|error| (embedding.series, error)));
         }
-        if self.in_round.is_empty() && self.untried_bytes < self.next_round.0 {
+        progress.embeddings_stall = self.attempt.as_ref().and_then(|it| it.stall.clone());
+        let bytes = self.untried_bytes + self.attempt.as_ref().map_or(0, |attempt| attempt.bytes);
+        match self.attempt {
+            Some(Attempt { stall: Some(_), .. }) => progress.usage.failing += bytes,
             // Tiny embeddings that wait for others must not keep a large event out meanwhile.
-            return progress.usage.encoded += self.untried_bytes;
+            None if bytes < self.enough_bytes => progress.usage.encoded += bytes,
+            _ => progress.usage.large += bytes,
         }
-        let bytes = self.untried_bytes + self.in_round.iter().sum::<usize>();
-        let Some(error) = &self.stall_error else { return progress.usage.large += bytes };
-        progress.usage.failing += bytes;
-        progress.embeddings_stall = Some(error.clone());
     }
 
-    /// Ends the thread, and returns how many embeddings are not written.
-    pub(super) fn stop(&mut self) -> u64 {
-        if self.in_round.is_empty() {
-            self.worker.join();
-        }
-        self.untried_bytes = 0;
-        let lists = [self.failed.drain(..).count(), self.untried.drain(..).count()];
-        (lists.iter().sum::<usize>() + self.in_round.drain(..).count()) as u64
+    pub(super) fn stop(&mut self) {
+        self.worker.stop(self.attempt.is_none());
     }
+}
+
+fn with_error(flushes: impl IntoIterator<Item = Flush>, error: Option<&Error>) -> Vec<Flush> {
+    let result = || error.cloned().map_or(Ok(()), Err);
+    flushes.into_iter().map(|it| Flush { result: it.result.and(result()), ..it }).collect()
 }

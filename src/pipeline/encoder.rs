@@ -1,27 +1,25 @@
 //! Finishes slow drafts on a thread of their own, so that other events can overtake them.
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use foldhash::HashMap;
 
-use super::batch::{Label, RunId};
-use super::queue::Progress;
+use super::batch::{Label, RunId, Series};
+use super::queue::{Flush, Progress};
 use super::worker::Worker;
-use crate::draft::{Content, Draft, Finish};
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
+use crate::draft::{Content, Draft, finish_or_fail};
 
 pub(super) struct Encoder {
     worker: Worker,
     /// Oldest first, which is the order in which their results arrive.
     jobs: VecDeque<Job>,
     /// How many of the jobs each tag has.
-    jobs_by_tag: HashMap<u64, usize>,
+    jobs_by_tag: HashMap<Series, usize>,
     results: (Sender<Result<Content>>, Receiver<Result<Content>>),
     /// The memory that the jobs hold.
     bytes: usize,
-    pub(super) finished: u64,
 }
 
 /// What the flusher needs to know of a draft when its result comes back.
@@ -35,6 +33,8 @@ pub(super) struct Job {
     pub(super) warning: Option<String>,
     /// A purge that covers it has been written, and would not hide it if it were written now.
     pub(super) is_purged: bool,
+    /// The flushes for which this is the last job to wait for.
+    pub(super) flushes: Vec<Flush>,
 }
 
 impl Job {
@@ -51,13 +51,12 @@ impl Encoder {
             jobs_by_tag: HashMap::default(),
             results: unbounded(),
             bytes: 0,
-            finished: 0,
         }
     }
 
     #[inline]
-    pub(super) fn len(&self) -> u64 {
-        self.jobs.len() as u64
+    pub(super) fn len(&self) -> usize {
+        self.jobs.len()
     }
 
     pub(super) fn results(&self) -> &Receiver<Result<Content>> {
@@ -75,13 +74,17 @@ impl Encoder {
         let Label { run, step, .. } = label;
         let (tag, description) = (label.tag.into(), label.description.into());
         let bytes = bytes + label.text_len() + size_of::<Job>();
-        let job = Job { run, tag, description, step, bytes, time, warning, is_purged: false };
+        let (is_purged, flushes) = (false, Vec::new());
+        let job = Job { run, tag, description, step, bytes, time, warning, is_purged, flushes };
         self.jobs.push_back(job);
         *self.jobs_by_tag.entry(label.series()).or_default() += 1;
         self.bytes += bytes;
         // The send fails only once the flusher has ended, and has counted the event as lost.
-        let unqueued = self.worker.queue(move || _ = results.send(finish_or_fail(finish)));
-        unqueued.into_iter().for_each(|job| job());
+        self.worker.run(move || _ = results.send(finish_or_fail(finish)));
+    }
+
+    pub(super) fn last_job(&mut self) -> Option<&mut Job> {
+        self.jobs.back_mut()
     }
 
     /// The job that the next result belongs to.
@@ -91,7 +94,7 @@ impl Encoder {
         if *self.jobs_by_tag.entry(tag).and_modify(|count| *count -= 1).or_default() == 0 {
             self.jobs_by_tag.remove(&tag);
         }
-        (self.bytes, self.finished) = (self.bytes - job.bytes, self.finished + 1);
+        self.bytes -= job.bytes;
         Some(job)
     }
 
@@ -106,18 +109,7 @@ impl Encoder {
         }
     }
 
-    /// Ends the thread, and returns how many events it had not finished.
-    pub(super) fn stop(&mut self) -> u64 {
-        if self.jobs.is_empty() {
-            self.worker.join();
-        }
-        self.bytes = 0;
-        std::mem::take(&mut self.jobs).len() as u64
+    pub(super) fn stop(&mut self) {
+        self.worker.stop(self.jobs.is_empty());
     }
-}
-
-/// A panic in a codec costs one event, and not the writer.
-pub(super) fn finish_or_fail(finish: Finish) -> Result<Content> {
-    let panicked = |_| Err(Error::new(ErrorKind::Internal, "encoding the event panicked"));
-    catch_unwind(AssertUnwindSafe(finish)).unwrap_or_else(panicked)
 }

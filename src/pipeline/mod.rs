@@ -2,14 +2,13 @@
 
 mod batch;
 mod budget;
-mod clock;
 mod config;
 mod embeddings;
 mod encoder;
 mod flusher;
 mod pool;
-mod process;
 mod queue;
+mod registry;
 mod reporter;
 mod run;
 mod stats;
@@ -25,20 +24,18 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-pub(crate) use batch::{Label, RunId};
+pub(crate) use batch::{Label, RunId, Series};
 pub(crate) use config::Config;
 pub use config::Stall;
-pub use process::flush_all;
-#[cfg(test)]
-pub(crate) use process::is_live;
+pub(crate) use queue::Level;
+pub use registry::flush_all;
 pub use stats::Stats;
 
-use crate::draft::{Content, Draft, Kind};
-use crate::store::{FileNames, StallDetector, Storage, Store};
+use crate::store::{Storage, Store};
 use crate::tensorboard::MARKERS_PER_PURGE;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, process};
 use flusher::Flusher;
-use queue::{Level, Queue};
+use queue::Queue;
 
 pub(crate) const ROOT: RunId = 0;
 
@@ -57,20 +54,13 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     /// Returns once the root run's file exists and holds its header.
     pub(crate) fn start(store: Arc<dyn Store>, dir: PathBuf, config: Config) -> Result<Self> {
-        process::install_hooks().map_err(|e| Error::io("install the exit hook", &dir, e))?;
-        let stall = Arc::new(StallDetector::new(store.clone(), config.stall_timeout()));
-        let storage = Storage {
-            names: FileNames::new(&config.filename_suffix, store.is_remote())?,
-            store,
-            stall: stall.clone(),
-            rotate_bytes: config.rotate_bytes,
-            rotate_interval: config.rotate_interval,
-            log_count: 0.into(),
-            refuses_reopening: false.into(),
-        };
-        let (queue, commands) = Queue::new(dir, config, stall);
-        let queue = Arc::new(queue);
-        let thread = spawn(Flusher::new(queue.clone(), commands, storage), queue.clone())?;
+        let installed = process::install_hooks(registry::at_exit);
+        installed.map_err(|error| Error::io("install the exit hook", &dir, error))?;
+        let Config { ref filename_suffix, rotate_bytes, rotate_interval, .. } = config;
+        let timeout = config.stall_timeout();
+        let storage = Storage::new(store, timeout, filename_suffix, rotate_bytes, rotate_interval)?;
+        let queue = Arc::new(Queue::new(dir, config, storage.stall.clone()));
+        let thread = spawn(Flusher::new(queue.clone(), storage), queue.clone())?;
         let pipeline = Self {
             queue,
             fork_count: process::fork_count(),
@@ -83,9 +73,9 @@ impl Pipeline {
         started.map(|()| pipeline)
     }
 
-    /// Must come before any lock: in a forked child, a thread that no longer exists may hold it.
+    /// Refuses a forked child, in which a thread that no longer exists may hold any lock.
     #[inline]
-    fn queue(&self) -> Result<&Queue> {
+    pub(crate) fn queue(&self) -> Result<&Queue> {
         if self.fork_count == process::fork_count() { Ok(&self.queue) } else { Err(self.forked()) }
     }
 
@@ -93,33 +83,6 @@ impl Pipeline {
     fn forked(&self) -> Error {
         let message = "the writer was inherited through fork; build a new one in this process";
         Error::new(ErrorKind::Forked, message).at_path(&self.queue.dir)
-    }
-
-    #[inline]
-    pub(crate) fn push_scalar(
-        &self,
-        label: Label<'_>,
-        time: Option<f64>,
-        value: f32,
-    ) -> Result<()> {
-        self.queue()?.push_scalar(label, time, value)
-    }
-
-    pub(crate) fn push_scalars(
-        &self,
-        values: &[(Label<'_>, f32)],
-        time: Option<f64>,
-    ) -> Result<()> {
-        self.queue()?.push_scalars(values, time)
-    }
-
-    pub(crate) fn push_draft(
-        &self,
-        label: Label<'_>,
-        time: Option<f64>,
-        draft: Draft,
-    ) -> Result<()> {
-        self.queue()?.push_drafts(&[label], time, vec![draft])
     }
 
     /// Purges the run at `path` below the root, and every run below that.
@@ -134,9 +97,7 @@ impl Pipeline {
             })
             .collect();
         drop(runs);
-        let marker = |_| Draft { kind: Kind::Purge, ..Draft::ready(0, Content::Purge) };
-        let markers = labels.iter().map(marker).collect();
-        queue.push_drafts(&labels, time, markers)
+        queue.push_purges(&labels, time)
     }
 
     /// The id of the run at `path` below the root. The flusher makes its directory.
@@ -164,24 +125,7 @@ impl Pipeline {
         }
     }
 
-    pub(crate) fn stats(&self) -> Stats {
-        self.queue().map(Queue::stats).unwrap_or_default()
-    }
-
-    pub(crate) fn flush(&self) -> Result<()> {
-        self.flush_if_open(Level::Flush)
-    }
-
-    pub(crate) fn sync(&self) -> Result<()> {
-        self.flush_if_open(Level::Sync)
-    }
-
-    /// Once the pipeline is closed, gives the result of that.
-    pub(crate) fn sync_unless_closed(&self) -> Result<()> {
-        self.queue()?.flush(Level::Sync)
-    }
-
-    fn flush_if_open(&self, level: Level) -> Result<()> {
+    pub(crate) fn flush(&self, level: Level) -> Result<()> {
         let queue = self.queue()?;
         queue.check_open()?;
         queue.flush(level)
@@ -224,7 +168,7 @@ fn spawn(flusher: Flusher, queue: Arc<Queue>) -> Result<JoinHandle<()>> {
     let dir = queue.dir.clone();
     let thread = thread::Builder::new().name("tensorlog-flush".to_owned()).spawn(move || {
         process::survive_file_size_limit();
-        let _registration = process::register(&queue);
+        registry::add(&queue);
         let ending = catch_unwind(AssertUnwindSafe(|| flusher.run())).unwrap_or_else(|_| {
             let message = "the flusher panicked, so writing has stopped";
             let error = Error::new(ErrorKind::Internal, message).at_path(&queue.dir);
@@ -232,6 +176,7 @@ fn spawn(flusher: Flusher, queue: Arc<Queue>) -> Result<JoinHandle<()>> {
             Err(error)
         });
         queue.stop(ending);
+        registry::remove(&queue);
     });
     thread.map_err(|error| Error::io("start the flusher thread", &dir, error))
 }

@@ -8,6 +8,7 @@ const QUIET_BATCHES: usize = 2;
 /// What it sets aside for a burst. Pages that the burst does not reach never become resident.
 const BURST_BYTES: usize = 32 << 20;
 
+#[derive(Default)]
 pub(super) struct Pool {
     /// The most recently used is last, so a short backlog keeps reusing the same warm memory.
     spare: Vec<Batch>,

@@ -6,21 +6,22 @@
 mod admit;
 mod flush;
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
-pub(super) use flush::{Level, Reply};
+pub(super) use flush::Flush;
+pub(crate) use flush::Level;
 
-use super::batch::{Batch, RunId};
+use super::batch::{Batch, RunId, Series};
 use super::budget::{Budget, Usage};
-use super::clock::Clock;
 use super::pool::Pool;
 use super::reporter::Reporter;
 use super::{Config, Stats};
+use crate::clock::Clock;
 use crate::store::StallDetector;
 use crate::{Error, ErrorKind, Result};
 
@@ -28,18 +29,17 @@ use crate::{Error, ErrorKind, Result};
 const CHANNEL_CAPACITY: usize = 256;
 
 pub(super) enum Command {
-    /// A batch, the memory that it was admitted with, and when it was sent.
-    Batch(Batch, Usage, Instant),
-    /// The directories of the runs with the next ids.
-    NewRuns(Vec<PathBuf>),
-    Flush(Level, Reply),
+    /// A batch, and when it was sent.
+    Batch(Batch, Instant),
+    Flush(Flush),
 }
 
-pub(super) struct Queue {
+pub(crate) struct Queue {
     state: Mutex<State>,
     /// Signalled whenever the flusher has published something.
     changed: Condvar,
-    commands: Sender<Command>,
+    sender: Sender<Command>,
+    pub(super) receiver: Receiver<Command>,
     pub(super) budget: Budget,
     pub(super) config: Config,
     pub(super) stall: Arc<StallDetector>,
@@ -48,6 +48,7 @@ pub(super) struct Queue {
     pub(super) dir: PathBuf,
 }
 
+#[derive(Default)]
 struct State {
     /// Has capacity only in `Phase::Open`, so a scalar that fits needs no other check.
     open: Batch,
@@ -56,18 +57,18 @@ struct State {
     clock: Clock,
     pool: Pool,
     phase: Phase,
-    /// The memory of the open batch, and of the sent ones that the flusher has not given back.
-    open_usage: Usage,
+    /// The memory of the batches that have been sent, and that the flusher has not given back.
     sent_usage: Usage,
     sent_events: u64,
     /// Events that `Stall::Discard` dropped.
     dropped_events: u64,
-    /// These go with the next batch or flush, so that making a sub-run wakes no thread.
+    /// The directories of the runs with the next ids. Making a sub-run wakes no thread.
     new_runs: Vec<PathBuf>,
-    /// Commands that found the channel full.
+    /// Commands that found the channel full. It stays full until there are none.
     unsent: VecDeque<Command>,
-    /// A large event is waiting for room, and other large ones must not take it.
-    room_is_claimed: bool,
+    /// The numbers of the large calls that wait for room. The earliest gets it first.
+    waiting_calls: BTreeSet<u64>,
+    calls: u64,
     stall_is_reported: bool,
     /// The exit hook has run, so each call must flush for itself.
     is_exiting: bool,
@@ -76,15 +77,17 @@ struct State {
 
 impl State {
     fn usage(&self) -> Usage {
-        self.open_usage + self.sent_usage + self.progress.usage
+        self.open.usage + self.sent_usage + self.progress.usage
     }
 
     fn has_open_batch(&self) -> bool {
-        self.open_usage.small > 0
+        self.open.usage.small > 0
     }
 }
 
+#[derive(Default)]
 enum Phase {
+    #[default]
     Open,
     Closing,
     /// The flusher has ended, with this result.
@@ -98,42 +101,20 @@ pub(super) struct Progress {
     pub(super) written: u64,
     pub(super) lost: u64,
     pub(super) failing_runs: HashMap<RunId, Error>,
-    /// By `Label::series`.
-    pub(super) failing_embeddings: HashMap<u64, Error>,
+    pub(super) failing_embeddings: HashMap<Series, Error>,
     /// The series in an encoder that is far behind. Their next events wait there, so count as large.
-    pub(super) slow_series: HashSet<u64>,
+    pub(super) slow_series: HashSet<Series>,
     /// A write of some embedding hangs, which holds up those of every run.
     pub(super) embeddings_stall: Option<Error>,
 }
 
 impl Queue {
-    pub(super) fn new(
-        dir: PathBuf,
-        config: Config,
-        stall: Arc<StallDetector>,
-    ) -> (Self, Receiver<Command>) {
-        let budget =
-            Budget { buffer_bytes: config.buffer_bytes(), when_stalled: config.when_stalled };
-        let (commands, received) = bounded(CHANNEL_CAPACITY);
-        let state = Mutex::new(State {
-            open: Batch::default(),
-            checks_each_call: false,
-            clock: Clock::new(),
-            pool: Pool::new(budget, false),
-            phase: Phase::Open,
-            open_usage: Usage::default(),
-            sent_usage: Usage::default(),
-            sent_events: 0,
-            dropped_events: 0,
-            new_runs: Vec::new(),
-            unsent: VecDeque::new(),
-            room_is_claimed: false,
-            stall_is_reported: false,
-            is_exiting: false,
-            progress: Progress::default(),
-        });
+    pub(super) fn new(dir: PathBuf, config: Config, stall: Arc<StallDetector>) -> Self {
+        let budget = config.budget();
+        let (sender, receiver) = bounded(CHANNEL_CAPACITY);
+        let state = Mutex::new(State { pool: Pool::new(budget, false), ..State::default() });
         let (changed, reporter) = (Condvar::new(), Reporter::new(config.on_error.clone()));
-        (Self { state, changed, commands, budget, config, stall, reporter, dir }, received)
+        Self { state, changed, sender, receiver, budget, config, stall, reporter, dir }
     }
 
     #[inline]
@@ -147,20 +128,15 @@ impl Queue {
     }
 
     /// A flusher that hangs cannot report that, so the first caller to notice does.
-    fn check_stall<'a>(
-        &'a self,
-        mut state: MutexGuard<'a, State>,
-    ) -> (MutexGuard<'a, State>, Option<Error>) {
-        let Some(error) = self.stall.error(&self.dir) else { return (state, None) };
+    fn check_stall(&self, state: &mut State) -> Option<Error> {
+        let error = self.stall.error(&self.dir)?;
         if !std::mem::replace(&mut state.stall_is_reported, true) {
-            drop(state);
             self.reporter.report(error.clone());
-            state = self.lock();
         }
-        (state, Some(error))
+        Some(error)
     }
 
-    pub(super) fn stats(&self) -> Stats {
+    pub(crate) fn stats(&self) -> Stats {
         let state = self.lock();
         Stats {
             accepted: state.sent_events + state.open.len() as u64 + state.dropped_events,
@@ -171,7 +147,8 @@ impl Queue {
         }
     }
 
-    pub(super) fn check_open(&self) -> Result<()> {
+    /// Refuses a writer that is closed.
+    pub(crate) fn check_open(&self) -> Result<()> {
         self.check_phase(&self.lock())
     }
 
@@ -184,24 +161,17 @@ impl Queue {
     }
 
     fn send(&self, state: &mut State, command: Command) {
-        if !state.unsent.is_empty() {
-            state.unsent.push_back(command);
-        } else if let Err(full) = self.commands.try_send(command) {
+        if let Err(full) = self.sender.try_send(command) {
             state.unsent.push_back(full.into_inner());
         }
     }
 
     fn send_open_batch(&self, state: &mut State) {
-        if !state.new_runs.is_empty() {
-            let dirs = std::mem::take(&mut state.new_runs);
-            self.send(state, Command::NewRuns(dirs));
-        }
         if state.has_open_batch() {
-            let (batch, usage) =
-                (std::mem::take(&mut state.open), std::mem::take(&mut state.open_usage));
-            state.sent_usage = state.sent_usage + usage;
+            let batch = std::mem::take(&mut state.open);
+            state.sent_usage = state.sent_usage + batch.usage;
             state.sent_events += batch.len() as u64;
-            self.send(state, Command::Batch(batch, usage, Instant::now()));
+            self.send(state, Command::Batch(batch, Instant::now()));
         }
     }
 
@@ -213,20 +183,18 @@ impl Queue {
     pub(super) fn send_all(&self) -> usize {
         let mut state = self.lock();
         self.send_open_batch(&mut state);
-        self.commands.len() + state.unsent.len()
+        self.sender.len() + state.unsent.len()
     }
 
-    /// Moves commands that found the channel full into it, once it is empty.
-    pub(super) fn refill_channel(&self) {
-        if !self.commands.is_empty() {
-            return;
-        }
+    /// The runs that have been added since the last call, and the next command, if there is one.
+    pub(super) fn receive(&self) -> (Vec<PathBuf>, Option<Command>) {
         let mut state = self.lock();
-        while !self.commands.is_full()
-            && let Some(command) = state.unsent.pop_front()
-        {
-            self.commands.try_send(command).ok();
+        let command = self.receiver.try_recv().ok();
+        if let Some(unsent) = state.unsent.pop_front() {
+            // This takes the place of the command that was just received.
+            self.send(&mut state, unsent);
         }
+        (std::mem::take(&mut state.new_runs), command)
     }
 
     fn trim_pool(&self, state: &mut State) {
@@ -244,9 +212,10 @@ impl Queue {
     }
 
     /// Publishes the flusher's progress, and takes back the batch that it has emptied, if any.
-    pub(super) fn publish(&self, progress: Progress, emptied: Option<(Batch, Usage)>) {
+    pub(super) fn publish(&self, progress: Progress, emptied: Option<Batch>) {
         let mut state = self.lock();
-        if let Some((batch, usage)) = emptied {
+        if let Some(mut batch) = emptied {
+            let usage = std::mem::take(&mut batch.usage);
             state.sent_usage.small -= usage.small;
             state.sent_usage.large -= usage.large;
             state.pool.put(batch);
@@ -260,18 +229,13 @@ impl Queue {
         self.changed.notify_all();
     }
 
-    pub(super) fn reply(&self, reply: &Reply, result: Result<()>) {
-        // Under the lock, so that it cannot come between a caller's look and the start of its wait.
-        let _state = self.lock();
-        reply.get_or_init(|| result);
-        self.changed.notify_all();
-    }
-
-    /// Ends the queue's life and wakes every waiter.
+    /// Ends the queue's life and wakes every waiter. What is not written by now is lost.
     pub(super) fn stop(&self, result: Result<()>) {
         let mut state = self.lock();
         self.send_open_batch(&mut state);
-        state.phase = Phase::Stopped(result);
+        let (written, lost) = (state.progress.written, state.sent_events - state.progress.written);
+        state.progress = Progress { written, lost, ..Progress::default() };
+        (state.phase, state.sent_usage) = (Phase::Stopped(result), Usage::default());
         state.pool.trim(0);
         self.changed.notify_all();
     }

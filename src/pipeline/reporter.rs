@@ -86,8 +86,6 @@ impl Reporter {
         let is_idle = state.delivered == state.queued;
         let mut worker = std::mem::replace(&mut state.worker, Worker::new("tensorlog-report"));
         drop(state);
-        if is_idle {
-            worker.join();
-        }
+        worker.stop(is_idle);
     }
 }

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use super::batch::{Batch, Label, Need, Payload};
-use super::clock::{Seconds, Stamp};
 use super::reporter::Reporter;
 use super::tags::Tags;
 use crate::Error;
-use crate::proto::encode;
-use crate::proto::event::What;
+use crate::clock::{Seconds, Stamp};
 use crate::proto::summary::{Value, value};
+use crate::proto::{Event, encode};
 use crate::store::EventLog;
 
 pub(super) struct Run {
@@ -19,7 +18,7 @@ pub(super) struct Run {
     /// Events that came while the file was failing. They are not encoded yet, so they take no more
     /// memory than they were admitted with, and files rotate as usual when they are written.
     backlog: Vec<Batch>,
-    backlog_bytes: usize,
+    pub(super) backlog_bytes: usize,
 }
 
 impl Run {
@@ -30,10 +29,6 @@ impl Run {
     #[inline]
     pub(super) fn error(&self) -> Option<&Error> {
         self.log.health().error()
-    }
-
-    pub(super) fn backlog_bytes(&self) -> usize {
-        self.backlog_bytes
     }
 
     #[inline]
@@ -64,18 +59,16 @@ impl Run {
                 value.describe(&description);
             }
         }
-        let event = encode::summary(time, label.step, values);
-        self.log.push_event(|out| encode::append(&event, out));
-    }
-
-    pub(super) fn push_graph(&mut self, step: i64, time: f64, graph: Vec<u8>) {
-        let event = encode::event(time, step, What::GraphDef(graph));
-        self.log.push_event(|out| encode::append(&event, out));
+        self.push(&encode::summary(time, label.step, values));
     }
 
     pub(super) fn push_purge(&mut self, step: i64, time: f64) {
         self.tags.rewind(step);
-        self.log.push_event(|out| encode::append(&encode::purge_marker(time, step), out));
+        self.push(&encode::purge_marker(time, step));
+    }
+
+    pub(super) fn push(&mut self, event: &Event) {
+        self.log.push_event(|out| encode::append(event, out));
     }
 
     #[inline]
@@ -102,7 +95,7 @@ impl Run {
         payload: Payload,
         max_bytes: usize,
     ) {
-        let need = Need { entries: 1, text: label.text_len() };
+        let need = Need::of([label]);
         let mut batch = self.backlog.pop_if(|batch| batch.fits(need)).unwrap_or_else(|| {
             // Small at first, because thousands of runs can be failing at once.
             let mut batch = Batch::with_bytes((self.backlog_bytes / 4).min(max_bytes));
@@ -110,14 +103,10 @@ impl Run {
             self.backlog_bytes += batch.footprint();
             batch
         });
-        let stamp = Stamp::Given(Seconds(time));
-        match payload {
-            Payload::Scalar(value) => batch.push_scalar(label, stamp, value),
-            Payload::Draft(draft) => {
-                self.backlog_bytes += draft.bytes;
-                batch.push_draft(label, stamp, *draft);
-            }
+        if let Payload::Draft(draft) = &payload {
+            self.backlog_bytes += draft.bytes;
         }
+        batch.push(label, Stamp::Given(Seconds(time)), payload);
         self.backlog.push(batch);
     }
 

@@ -31,9 +31,14 @@ impl Worker {
         }
     }
 
-    /// Waits for the thread to end. A worker that is dropped instead ends after its last job.
-    pub(super) fn join(&mut self) {
-        if let Some((jobs, thread)) = self.thread.take() {
+    /// Queues a job, or does it now if the system has no thread to spare.
+    pub(super) fn run(&mut self, job: impl FnOnce() + Send + 'static) {
+        self.queue(job).into_iter().for_each(|job| job());
+    }
+
+    /// Has the thread end after its last job. Waits for that only if it is idle, since a job may hang.
+    pub(super) fn stop(&mut self, is_idle: bool) {
+        if let Some((jobs, thread)) = self.thread.take().filter(|_| is_idle) {
             drop(jobs);
             thread.join().ok();
         }

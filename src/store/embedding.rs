@@ -1,12 +1,16 @@
 //! An embedding's files, which lie beside the run's event files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{Health, StallDetector, Store};
+use crate::Error;
 use crate::draft::SideFile;
-use crate::{Error, Result};
+
+/// A retry can write many megabytes before it fails.
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 
 pub(crate) struct Embedding {
     /// The run that it belongs to.
@@ -34,18 +38,23 @@ impl Embedding {
     }
 }
 
-/// The outcome of one attempt at each of several embeddings.
-pub(crate) struct Round {
-    pub(crate) results: Vec<(Embedding, Result<()>)>,
+/// What came of writing several embeddings.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    /// Those that must be tried again.
+    pub(crate) failed: Vec<Embedding>,
+    /// One for each that has failed for the first time.
+    pub(crate) reports: Vec<Error>,
+    /// The size of the configs that had to be rewritten.
     pub(crate) config_bytes: usize,
 }
 
 /// Writes each embedding's own files, and then each run's config once.
-pub(crate) fn write_round(
+pub(crate) fn write_embeddings(
     store: &dyn Store,
     stall: &StallDetector,
     embeddings: Vec<Embedding>,
-) -> Round {
+) -> Outcome {
     let replace = |path: &Path, bytes: &[u8]| stall.watch(|| store.replace(path, bytes));
     let write_own_files = |mut embedding: Embedding| {
         while let Some(file) = embedding.files.first().filter(|file| file.merge.is_none()) {
@@ -62,18 +71,26 @@ pub(crate) fn write_round(
     for (embedding, result) in results.iter_mut().filter(|(_, result)| result.is_ok()) {
         configs.entry(embedding.run).or_default().extend(embedding.files.first().zip(Some(result)));
     }
-    let mut config_bytes = 0;
+    let mut outcome = Outcome::default();
     for blocks in configs.into_values() {
         let Some((SideFile { path, merge: Some(merge), .. }, _)) = blocks.first() else { continue };
         let new: Vec<_> = blocks.iter().map(|(block, _)| &block.bytes[..]).collect();
         let written = stall.watch(|| read_if_present(store, path)).and_then(|old| {
-            config_bytes += old.len();
+            outcome.config_bytes += old.len();
             replace(path, &merge(&old, &new))
         });
         let written = written.map_err(|error| Error::io("write", path, error));
         blocks.into_iter().for_each(|(_, result)| result.clone_from(&written));
     }
-    Round { results, config_bytes }
+    let mut later_keys = HashSet::new();
+    for (mut embedding, result) in results.into_iter().rev() {
+        // One that a later embedding replaces is not needed any more.
+        if later_keys.insert(embedding.key.clone()) && result.is_err() {
+            outcome.reports.extend(embedding.health.update(result, MAX_RETRY_DELAY));
+            outcome.failed.push(embedding);
+        }
+    }
+    outcome
 }
 
 fn read_if_present(store: &dyn Store, path: &Path) -> io::Result<Vec<u8>> {

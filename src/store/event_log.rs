@@ -3,16 +3,16 @@
 //! TensorBoard reads nothing after a damaged record but does wait for the rest of a torn one. So
 //! after a fault a file is continued at the exact byte, or left alone for good.
 
-use std::io::{self, ErrorKind as Kind, IoSlice, Read};
+use std::io::{self, ErrorKind as Kind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::earlier::EarlierRun;
-use super::name::{FileNames, Position};
+use super::name::Position;
 use super::pending::Pending;
-use super::{Health, Sink, StallDetector, Store, os};
+use super::{Health, Sink, Storage, os};
 use crate::proto::Event;
 use crate::step::unix_seconds;
 use crate::tensorboard::EVENT_FILE_MARK;
@@ -25,18 +25,8 @@ const MAX_RETRY_DELAY: Duration = Duration::from_secs(1);
 const MAX_REFUSAL: Duration = Duration::from_secs(2);
 /// A writer's later runs close their file between writes.
 const MAX_OPEN_FILES: usize = 32;
-
-/// What the event logs of one writer have in common.
-pub(crate) struct Storage {
-    pub(crate) store: Arc<dyn Store>,
-    pub(crate) stall: Arc<StallDetector>,
-    pub(crate) names: FileNames,
-    pub(crate) rotate_bytes: u64,
-    pub(crate) rotate_interval: Duration,
-    pub(crate) log_count: AtomicUsize,
-    /// The file system has refused to add to a file that had been closed or synced.
-    pub(crate) refuses_reopening: AtomicBool,
-}
+/// Two of a run's files that are too short within this time mean that lengths are out of date.
+const STALE_LENGTH_WINDOW: Duration = Duration::from_secs(600);
 
 /// Gives a tag's description, unless the file with this number has been given it already.
 pub(crate) type Descriptions<'a> = &'a mut dyn FnMut(&str, u64) -> Option<Box<str>>;
@@ -55,6 +45,8 @@ pub(crate) struct EventLog {
     written_events: u64,
     health: Health,
     max_refusal: Duration,
+    /// When a file was last found shorter than what had been written to it.
+    found_short_at: Option<Instant>,
     /// Kept for good: the system may have dropped the data, and a later sync would not say so.
     failed_sync: Option<Error>,
     reports: Vec<Error>,
@@ -76,6 +68,13 @@ struct OpenFile {
     refusal: Option<Kind>,
 }
 
+impl OpenFile {
+    /// Mounted buckets refuse to add to a file once it has been closed or synced.
+    fn may_refuse_reopening(&self) -> bool {
+        self.is_paused && self.len > 0 && self.sink.may_be_left()
+    }
+}
+
 impl EventLog {
     pub(crate) fn new(storage: Arc<Storage>, dir: PathBuf, markers: &[Event]) -> Self {
         let mut pending = Pending::default();
@@ -92,6 +91,7 @@ impl EventLog {
             written_events: 0,
             health: Health::Working,
             max_refusal: MAX_REFUSAL,
+            found_short_at: None,
             failed_sync: None,
             reports: Vec::new(),
         }
@@ -256,17 +256,14 @@ impl EventLog {
     /// Makes one attempt to write the pending records to the open file.
     fn write_some(&mut self, descriptions: Descriptions<'_>) -> Result<()> {
         let Some(file) = &mut self.file else { return Ok(()) };
-        if file.is_paused
-            && file.len > 0
-            && self.storage.refuses_reopening.load(Relaxed)
-            && file.sink.may_be_left()
-        {
+        let Storage { stall, refuses_reopening, .. } = &*self.storage;
+        let written = if file.may_refuse_reopening() && refuses_reopening.load(Relaxed) {
             // Trying again would be slow: rclone takes a second to refuse.
-            self.leave_file(descriptions);
-            return Ok(());
-        }
-        let unsent = [IoSlice::new(&self.pending.bytes()[file.torn..])];
-        let error = match self.storage.stall.watch(|| file.sink.write(&unsent)) {
+            Err(Kind::Unsupported.into())
+        } else {
+            stall.watch(|| file.sink.write(&self.pending.bytes()[file.torn..]))
+        };
+        let error = match written {
             Ok(0) => Kind::WriteZero.into(),
             Ok(written) => {
                 (file.is_paused, file.refusal) = (false, None);
@@ -276,10 +273,9 @@ impl EventLog {
             Err(error) if error.kind() == Kind::Interrupted => return Ok(()),
             Err(error) => error,
         };
-        // Mounted buckets refuse to add to a file once it has been closed or synced.
-        let refuses_reopening = file.is_paused && os::is_refusal(&error) && file.sink.may_be_left();
-        if file.len > 0 && (refuses_reopening || error.kind() == Kind::Unsupported) {
-            self.storage.refuses_reopening.fetch_or(refuses_reopening, Relaxed);
+        let is_refused = file.may_refuse_reopening() && os::is_refusal(&error);
+        if is_refused || (file.len > 0 && error.kind() == Kind::Unsupported) {
+            refuses_reopening.fetch_or(is_refused, Relaxed);
             self.leave_file(descriptions);
             return Ok(());
         }
@@ -307,9 +303,12 @@ impl EventLog {
     fn check_file(&mut self, descriptions: Descriptions<'_>) -> Result<()> {
         let Some(file) = &mut self.file else { return Ok(()) };
         let (path, expected) = (file.path.clone(), file.len + file.torn as u64);
+        let has_failed = file.refusal.is_some();
         let problem = match self.storage.stall.watch(|| file.sink.len()) {
             Ok(len) if len == expected => return Ok(()),
-            Ok(len) if len > expected && file.refusal.is_some() => {
+            // After a failed write, only the true length tells where to go on.
+            Ok(len) if len < expected && !has_failed && self.is_length_stale() => return Ok(()),
+            Ok(len) if len > expected && has_failed => {
                 let found = self.read_back(&path, expected);
                 let found = found.map_err(|error| Error::io("read back", &path, error))?;
                 self.advance(found);
@@ -329,6 +328,20 @@ impl EventLog {
         self.next_position = None;
         self.leave_file(descriptions);
         Ok(())
+    }
+
+    /// Takes note of a file that is too short. Once is taken for a truncation. If it happens again,
+    /// the file system is behind, and leaving the file each time would make a new one for each write.
+    fn is_length_stale(&mut self) -> bool {
+        let before = self.found_short_at.replace(Instant::now());
+        let is_repeated = before.is_some_and(|time| time.elapsed() < STALE_LENGTH_WINDOW);
+        if is_repeated && !self.storage.has_stale_lengths.swap(true, Relaxed) {
+            let message = "a second event file is shorter than what was written to it, so the file \
+                           system seems to give lengths that are out of date; from now on, a file \
+                           that is truncated will not be noticed";
+            self.reports.push(Error::warning(message).at_path(&self.dir));
+        }
+        self.storage.has_stale_lengths.load(Relaxed)
     }
 
     /// How many of the bytes that a failed write was given are in the file all the same.
@@ -407,11 +420,11 @@ impl EventLog {
         self.failed_sync.clone().map_or(Ok(()), Err)
     }
 
-    /// Closes the file. Returns how many events were still pending, and whether the rest are safe.
-    pub(crate) fn close(&mut self) -> (u64, Result<()>) {
+    /// Closes the file, and says whether the events that were written are safe.
+    pub(crate) fn close(&mut self) -> Result<()> {
         self.close_file();
         self.storage.stall.watch(|| self.file = None);
-        (std::mem::take(&mut self.pending).events(), self.sync_result())
+        self.sync_result()
     }
 }
 

@@ -175,8 +175,7 @@ impl DiskFile {
 }
 
 impl Sink for DiskFile {
-    fn write(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
-        let bytes = &*parts[0];
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file()?.write(&bytes[..bytes.len().min(MAX_WRITE_BYTES)]);
         match written {
             Ok(_) => self.is_changed = true,

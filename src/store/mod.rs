@@ -13,18 +13,20 @@ mod name;
 mod os;
 mod pending;
 mod stall;
+mod storage;
 
 use std::ffi::OsString;
-use std::io::{self, IoSlice, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
-pub(crate) use embedding::{Embedding, Round, write_round};
-pub(crate) use event_log::{EventLog, Storage};
+pub(crate) use embedding::{Embedding, Outcome, write_embeddings};
+pub(crate) use event_log::EventLog;
 pub(crate) use forbidden::{check_suffix, sub_run_path};
 pub(crate) use health::Health;
 pub(crate) use location::open;
-pub(crate) use name::{FileNames, check_run_name, host};
+pub(crate) use name::{check_run_name, host};
 pub(crate) use stall::StallDetector;
+pub(crate) use storage::Storage;
 
 /// A place that holds directories of files. Paths are whole: `runs/a/x` or `s3://bucket/a/x`.
 pub(crate) trait Store: Send + Sync {
@@ -66,11 +68,11 @@ pub(crate) trait Store: Send + Sync {
 
 /// A file that only grows.
 pub(crate) trait Sink: Send {
-    /// Appends some of the bytes in `parts`, and says how many.
+    /// Appends some of the bytes, and says how many.
     ///
     /// After an error, the next call starts with the same bytes. An error of the kind `Unsupported`
     /// means that this call stored nothing, and that the file takes no more.
-    fn write(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize>;
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize>;
 
     /// Opens what `sync` needs. An error here says nothing about what was written.
     fn open_for_sync(&mut self) -> io::Result<()> {

@@ -22,10 +22,6 @@ impl Pending {
         &self.bytes
     }
 
-    pub(super) fn events(&self) -> u64 {
-        self.events
-    }
-
     #[inline]
     pub(super) fn push_event(&mut self, fill: impl FnOnce(&mut Vec<u8>)) {
         record::append(&mut self.bytes, fill);

@@ -1,5 +1,6 @@
 //! Writes that fail, and files that vanish.
 
+use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use super::scripted::{Fault, NEVER, ROOT, Scripted, eventually, values};
@@ -230,9 +231,12 @@ fn a_panicking_flusher_wakes_every_waiter() {
 #[test]
 fn a_closed_writer_leaves_the_registry() {
     let store = Scripted::default();
-    let dir = std::path::absolute("/registered").unwrap();
-    let writer = store.open(SummaryWriter::builder(&dir));
-    assert!(crate::pipeline::is_live(&dir));
+    // The registry would keep the writer's callback alive, and with it the token.
+    let token = Arc::new(());
+    let in_callback = token.clone();
+    let writer = store.open(store.builder().on_error(move |_| drop(in_callback.clone())));
     writer.close().unwrap();
-    assert!(!crate::pipeline::is_live(&dir));
+    assert!(Arc::strong_count(&token) > 1);
+    drop(writer);
+    assert_eq!(Arc::strong_count(&token), 1);
 }

@@ -161,6 +161,38 @@ fn scalars_overtake_a_long_encode_that_is_larger_than_the_buffer() {
 }
 
 #[test]
+fn large_events_get_room_in_the_order_in_which_they_asked() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder());
+    let held = add_held(&writer, ("video", 0), 2 << 20);
+    std::thread::scope(|scope| {
+        for step in 1..12 {
+            let writer = &writer;
+            let add = move || add_slow(writer, ("video", step), 2 << 20, || ()).unwrap();
+            store.wait_until_waiting(scope.spawn(add).thread().id());
+        }
+        drop(held);
+        // This one asks last, although it is the only one that is awake.
+        add_slow(&writer, ("video", 12), 2 << 20, || ()).unwrap();
+    });
+    writer.close().unwrap();
+    assert_eq!(store.steps("", "video"), Vec::from_iter(0..=12));
+}
+
+#[test]
+fn flushes_at_once_each_hear_of_an_embedding_that_fails() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder());
+    store.trouble(Replace, "", Fail(StorageFull));
+    add_embedding(&writer, "e", 2, 0).unwrap();
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| (0..50).for_each(|_| _ = writer.flush().unwrap_err()));
+        }
+    });
+}
+
+#[test]
 fn a_long_encode_is_not_a_stall() {
     let store = Scripted::default();
     let stall_timeout = Duration::from_millis(500);

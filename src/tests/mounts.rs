@@ -4,7 +4,7 @@ use std::io::ErrorKind::{Other, Unsupported};
 
 use super::scripted::Operation::{self, Close, Sync};
 use super::scripted::Trouble::Fail;
-use super::scripted::{NEVER, Scripted};
+use super::scripted::{Fault, NEVER, Scripted};
 
 /// Logs to 40 sub-runs, which is more than keep their files open. Returns the most files of a run.
 fn log_to_many_runs(ends_files: &'static [Operation], sync_step: Option<i64>) -> usize {
@@ -49,6 +49,28 @@ fn gcsfuse_reports_a_failed_upload_when_the_file_is_closed() {
         for result in [writer.sync(), writer.close()] {
             assert!(result.unwrap_err().to_string().contains("cannot close"));
         }
+    }
+}
+
+#[test]
+fn lengths_that_are_out_of_date_do_not_make_a_file_for_each_write() {
+    for length_lag in [1, 200, usize::MAX] {
+        let store = Scripted::default();
+        store.disk().length_lag = length_lag;
+        let writer = store.open(store.builder().flush_interval(NEVER));
+        let log = |step| writer.add_scalar("x", step, step).and_then(|()| writer.flush());
+        (0..100).try_for_each(log).unwrap();
+        let reports = store.reports();
+        assert_eq!((store.files("").len(), reports.len()), (2, 2), "{reports:?}");
+        assert!(reports[1].contains("lengths that are out of date"));
+
+        // Such a length cannot say how much of a failed write has arrived.
+        store.disk().length_lag = usize::MAX;
+        store.fail_after(10, Fault::Unacknowledged);
+        log(100).unwrap_err();
+        store.heal();
+        writer.close().unwrap();
+        assert_eq!(store.steps("", "x"), Vec::from_iter(0..=100));
     }
 }
 

@@ -1,9 +1,10 @@
 //! A store in memory whose faults are set by the test.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use prost::Message;
@@ -27,7 +28,7 @@ pub(super) fn eventually(mut is_so: impl FnMut() -> bool) {
     let start = Instant::now();
     while !is_so() {
         assert!(start.elapsed() < DEADLINE, "it never happened");
-        std::thread::yield_now();
+        thread::yield_now();
     }
 }
 
@@ -90,6 +91,8 @@ struct Shared {
     disk: Mutex<Disk>,
     changed: Condvar,
     reports: Mutex<Vec<Error>>,
+    /// A thread that waits for the writer asks the store whether it makes progress.
+    waiters: Mutex<HashSet<ThreadId>>,
 }
 
 #[derive(Default)]
@@ -104,6 +107,8 @@ pub(super) struct Disk {
     /// Writes below this directory fail.
     pub(super) broken_dir: Option<PathBuf>,
     pub(super) fails_to_sync: bool,
+    /// A file's length leaves out this many of its last bytes.
+    pub(super) length_lag: usize,
     pub(super) replaced_bytes: usize,
     pub(super) writes: usize,
     is_hanging: bool,
@@ -174,6 +179,10 @@ impl Scripted {
 
     pub(super) fn wait_for_hang(&self) {
         self.wait_until(|disk| disk.is_hanging);
+    }
+
+    pub(super) fn wait_until_waiting(&self, thread: ThreadId) {
+        eventually(|| self.0.waiters.lock().unwrap().contains(&thread));
     }
 
     /// The events after the header in each of a run's files.
@@ -268,6 +277,11 @@ impl Store for Scripted {
         disk.files.insert(path.to_owned(), bytes.to_vec());
         Ok(())
     }
+
+    fn bytes_moved(&self) -> u64 {
+        self.0.waiters.lock().unwrap().insert(thread::current().id());
+        0
+    }
 }
 
 struct File {
@@ -284,12 +298,11 @@ impl File {
 }
 
 impl Sink for File {
-    fn write(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.perform(Operation::Write)?;
         if self.is_ended {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
-        let bytes = &*parts[0];
         let changed = &self.store.0.changed;
         let mut disk = self.store.disk();
         disk.writes += 1;
@@ -344,6 +357,8 @@ impl Sink for File {
 
     fn len(&mut self) -> io::Result<u64> {
         self.perform(Operation::Check)?;
-        Ok(self.store.disk().files.get(&self.path).ok_or(io::ErrorKind::NotFound)?.len() as u64)
+        let disk = self.store.disk();
+        let len = disk.files.get(&self.path).ok_or(io::ErrorKind::NotFound)?.len();
+        Ok(len.saturating_sub(disk.length_lag) as u64)
     }
 }

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::Flusher;
+use super::{Flusher, Reason};
 use crate::Result;
-use crate::draft::{Content, Draft, Kind};
+use crate::clock::Stamp;
+use crate::draft::{Content, Draft, Kind, finish_or_fail};
 use crate::pipeline::batch::{Batch, Label, Payload};
-use crate::pipeline::encoder::finish_or_fail;
 use crate::pipeline::run::scalar_values;
+use crate::proto::{encode, event::What::GraphDef};
 use crate::store::Embedding;
 
 /// Later events wait this long for an encode, so that the same calls usually give the same bytes.
@@ -17,37 +18,38 @@ impl Flusher {
     /// Empties a batch, and writes if that makes it worth while.
     pub(super) fn route_batch(&mut self, batch: &mut Batch, sent_at: Instant) {
         let deadline = sent_at + MAX_ENCODER_WAIT.min(self.flush_interval / 2);
-        batch.drain(|label, stamp, payload| {
-            let time = self.timeline.seconds(stamp);
-            self.route(label, time, payload, deadline);
-        });
+        batch.drain(
+            #[inline(always)]
+            |label, stamp, payload| self.route(label, stamp, payload, deadline),
+        );
         self.write_if_enough();
     }
 
-    #[inline]
-    fn route(&mut self, label: Label<'_>, time: f64, payload: Payload, deadline: Instant) {
-        let run = &mut self.runs[usize::from(label.run)];
+    /// The hot path: a scalar goes straight to its run, unless it has to wait for something.
+    #[inline(always)]
+    fn route(&mut self, label: Label<'_>, stamp: Stamp, payload: Payload, deadline: Instant) {
+        let (time, run) = (self.timeline.seconds(stamp), &mut self.runs[usize::from(label.run)]);
         run.rotate_if_full();
         match payload {
-            Payload::Draft(draft) if draft.kind == Kind::Files => {
-                self.encode(label, time, *draft, deadline)
-            }
-            _ if run.error().is_some() => {
-                run.set_aside(label, time, payload, self.queue.budget.batch_bytes());
-            }
-            Payload::Scalar(value) if !self.encoder.holds_tag(label) => {
+            Payload::Scalar(value) if run.error().is_none() && !self.encoder.holds_tag(label) => {
                 run.push_scalar(label, time, value)
             }
-            Payload::Scalar(value) => {
-                let draft = Draft::ready(0, Content::Values(scalar_values(value)));
-                self.encode(label, time, draft, deadline);
-            }
-            Payload::Draft(draft) => self.encode(label, time, *draft, deadline),
+            payload => self.route_other(label, time, payload, deadline),
         }
     }
 
+    /// Sets an event aside, finishes it here, or gives it to the encoder.
     #[inline(never)]
-    fn encode(&mut self, label: Label<'_>, time: f64, draft: Draft, deadline: Instant) {
+    fn route_other(&mut self, label: Label<'_>, time: f64, payload: Payload, deadline: Instant) {
+        let run = &mut self.runs[usize::from(label.run)];
+        let draft = match payload {
+            Payload::Draft(draft) if draft.kind == Kind::Files => draft,
+            _ if run.error().is_some() => {
+                return run.set_aside(label, time, payload, self.queue.budget.batch_bytes());
+            }
+            Payload::Draft(draft) => draft,
+            Payload::Scalar(value) => Draft::ready(0, Content::Values(scalar_values(value))),
+        };
         if draft.kind.is_quick() && !self.encoder.holds_tag(label) {
             let content = finish_or_fail(draft.finish);
             return self.push(label, time, content, draft.warning.as_deref());
@@ -68,6 +70,10 @@ impl Flusher {
             Ok(Content::Values(_)) if job.is_purged => self.purged_events += 1,
             content => self.push(job.label(), job.time, content, job.warning.as_deref()),
         }
+        for mut flush in job.flushes {
+            flush.result = flush.result.and(self.write_all(Reason::Request(flush.level)));
+            self.embeddings.add_flush(flush);
+        }
     }
 
     fn push(
@@ -80,7 +86,7 @@ impl Flusher {
         let run = &mut self.runs[usize::from(label.run)];
         match content {
             Ok(Content::Values(values)) => run.push_values(label, time, values, warning),
-            Ok(Content::Graph(graph)) => run.push_graph(label.step, time, graph),
+            Ok(Content::Graph(def)) => run.push(&encode::event(time, label.step, GraphDef(def))),
             Ok(Content::Event(bytes)) => run.log.push_event(|out| out.extend_from_slice(&bytes)),
             Ok(Content::Purge) => {
                 self.encoder.purge(label.run, label.step);

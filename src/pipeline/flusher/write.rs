@@ -1,7 +1,5 @@
 //! Which runs are written, and when.
 
-use std::sync::{Mutex, PoisonError};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use super::Flusher;
@@ -16,7 +14,6 @@ const ENOUGH_BYTES_IF_SLOW: usize = 4 << 20;
 const SLOW_WRITE: Duration = Duration::from_millis(10);
 /// Of more runs than this, the idle ones take turns at being checked for a deleted file.
 const MAX_IDLE_CHECKS: usize = 32;
-const MAX_UPLOADS_AT_ONCE: usize = 32;
 
 /// Why the runs are written.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +36,7 @@ impl Flusher {
         self.turn = self.turn.wrapping_add(1);
         let (turn, is_last_chance) = (self.turn % turns, reason == Reason::Request(Level::Close));
         loop {
-            let written = self.written_events();
+            let written = is_last_chance.then(|| self.progress().written);
             self.write_runs(is_last_chance, |id, run| {
                 let is_due = match reason {
                     Reason::Timer => run.log.health().is_due(now),
@@ -51,7 +48,7 @@ impl Flusher {
             self.write_backlogs();
             let is_failing = self.runs.iter().any(|run| run.error().is_some());
             // Under a limit on a file's size, closing goes on for as long as new files help.
-            if !(is_last_chance && is_failing && self.written_events() > written) {
+            if !(is_failing && written.is_some_and(|before| self.progress().written > before)) {
                 break;
             }
         }
@@ -64,7 +61,7 @@ impl Flusher {
     /// Encodes and writes what was set aside for the runs that work again.
     fn write_backlogs(&mut self) {
         for id in 0..self.runs.len() {
-            if self.runs[id].backlog_bytes() > 0 && self.runs[id].error().is_none() {
+            if self.runs[id].backlog_bytes > 0 && self.runs[id].error().is_none() {
                 for mut batch in self.runs[id].take_backlog() {
                     self.route_batch(&mut batch, Instant::now());
                 }
@@ -91,29 +88,11 @@ impl Flusher {
         self.runs.iter().filter_map(|run| run.log.health().retry_at()).min()
     }
 
-    fn written_events(&self) -> u64 {
-        self.runs.iter().map(|run| run.log.written_events()).sum()
-    }
-
     fn write_runs(&mut self, is_last_chance: bool, is_chosen: impl Fn(usize, &Run) -> bool) {
         let runs = self.runs.iter_mut().enumerate();
         let runs: Vec<_> = runs.filter_map(|(id, run)| is_chosen(id, run).then_some(run)).collect();
         let (start, busy) = (Instant::now(), runs.iter().filter(|run| run.log.has_work()).count());
-        let threads =
-            if self.storage.store.is_remote() { busy.min(MAX_UPLOADS_AT_ONCE) } else { 1 };
-        let runs = Mutex::new(runs.into_iter());
-        let next = || runs.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let work = || std::iter::from_fn(next).for_each(|run| run.write(is_last_chance));
-        thread::scope(|scope| {
-            for _ in 1..threads {
-                // If the system has no thread to spare, the others do its share.
-                thread::Builder::new()
-                    .name("tensorlog-upload".to_owned())
-                    .spawn_scoped(scope, work)
-                    .ok();
-            }
-            work();
-        });
+        self.storage.write_each(runs, busy, |run| run.write(is_last_chance));
         if busy > 0 {
             self.last_write = start.elapsed();
         }

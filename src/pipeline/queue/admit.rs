@@ -1,13 +1,13 @@
 //! How events get into the open batch, and how a caller waits when there is no room.
 
+use std::iter::{once, repeat_with};
 use std::sync::MutexGuard;
 use std::time::Duration;
 
 use super::{Level, Progress, Queue, State};
 use crate::draft::{Draft, Kind};
-use crate::pipeline::batch::{Batch, Label, Need};
+use crate::pipeline::batch::{Label, Need, Payload};
 use crate::pipeline::budget::{Decision, Target, Usage};
-use crate::pipeline::clock::Stamp;
 use crate::{Error, Result};
 
 /// A batch is sent early once its drafts hold this many times its own size.
@@ -16,69 +16,67 @@ const DRAFT_WEIGHT: usize = 4;
 const POOL_POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 impl Queue {
-    /// The hot path: one lock, one stamp and two appends.
     #[inline]
-    pub(in crate::pipeline) fn push_scalar(
+    pub(crate) fn push_scalar(
         &self,
         label: Label<'_>,
         time: Option<f64>,
         value: f32,
     ) -> Result<()> {
+        self.push_scalars(once((label, value)), time)
+    }
+
+    /// The hot path: one lock, one stamp and two appends for each value.
+    ///
+    /// `values` is run more than once, and under the lock, so it must not call the user's code.
+    #[inline]
+    pub(crate) fn push_scalars<'a>(
+        &self,
+        values: impl Iterator<Item = (Label<'a>, f32)> + Clone,
+        time: Option<f64>,
+    ) -> Result<()> {
+        let need = Need::of(values.clone().map(|(label, _)| label));
         let mut state = self.lock();
-        if state.checks_each_call || !state.open.fits(Need { entries: 1, text: label.text_len() }) {
+        if need.entries == 0 || state.checks_each_call || !state.open.fits(need) {
             drop(state);
-            return self.push_scalars(&[(label, value)], time);
+            let scalars = values.clone().map(|(_, value)| Payload::Scalar(value));
+            return self.push(values.map(|(label, _)| label), scalars, 0, Kind::Quick, time);
         }
         let stamp = state.clock.stamp(time);
-        state.open.push_scalar(label, stamp, value);
+        for (label, value) in values {
+            state.open.push(label, stamp, Payload::Scalar(value));
+        }
         Ok(())
     }
 
-    #[inline(never)]
-    pub(in crate::pipeline) fn push_scalars(
+    pub(crate) fn push_draft(
         &self,
-        values: &[(Label<'_>, f32)],
+        label: Label<'_>,
         time: Option<f64>,
+        draft: Draft,
     ) -> Result<()> {
-        let labels = values.iter().map(|(label, _)| *label);
-        self.push(labels, 0, Kind::Quick, time, |batch, index, stamp| {
-            batch.push_scalar(values[index].0, stamp, values[index].1);
-        })
+        let Draft { bytes, kind, .. } = draft;
+        self.push(once(label), once(Payload::Draft(draft)), bytes, kind, time)
     }
 
-    /// Pushes a draft for each label. The drafts must be alike, since any may get any label.
-    pub(in crate::pipeline) fn push_drafts(
-        &self,
-        labels: &[Label<'_>],
-        time: Option<f64>,
-        mut drafts: Vec<Draft>,
-    ) -> Result<()> {
-        let (bytes, kind) = drafts.first().map_or((0, Kind::Quick), |it| (it.bytes, it.kind));
-        self.push(
-            labels.iter().copied(),
-            bytes * labels.len(),
-            kind,
-            time,
-            |batch, index, stamp| {
-                if let Some(draft) = drafts.pop() {
-                    batch.push_draft(labels[index], stamp, draft);
-                }
-            },
-        )
+    pub(crate) fn push_purges(&self, labels: &[Label<'_>], time: Option<f64>) -> Result<()> {
+        let markers = repeat_with(|| Payload::Draft(Draft::purge()));
+        let bytes = labels.len() * Draft::purge().bytes;
+        self.push(labels.iter().copied(), markers, bytes, Kind::Purge, time)
     }
 
     /// Accepts the events of one call under one stamp, with nothing between them, or refuses all.
     /// `Stall::Discard` drops only those that are bound for something that is failing.
+    #[inline(never)]
     fn push<'a>(
         &self,
-        labels: impl ExactSizeIterator<Item = Label<'a>> + Clone,
+        labels: impl Iterator<Item = Label<'a>> + Clone,
+        payloads: impl Iterator<Item = Payload>,
         draft_bytes: usize,
         kind: Kind,
         time: Option<f64>,
-        mut append: impl FnMut(&mut Batch, usize, Stamp),
     ) -> Result<()> {
-        let need =
-            Need { entries: labels.len(), text: labels.clone().map(|it| it.text_len()).sum() };
+        let need = Need::of(labels.clone());
         if need.entries == 0 {
             return self.check_open();
         }
@@ -92,7 +90,8 @@ impl Queue {
             true => Usage { large: need.bytes() + draft_bytes, ..Usage::default() },
             false => Usage { small: draft_bytes, ..Usage::default() },
         };
-        let (mut stall, mut has_claim, mut skips_failing) = (None, false, false);
+        state.calls += 1;
+        let (call, mut stall, mut skips_failing) = (state.calls, None, false);
         let admitted = loop {
             if let Err(closed) = self.check_phase(&state) {
                 break Err(closed);
@@ -107,7 +106,7 @@ impl Queue {
                 (None, Some(failure)) => (Target::Failing, Some(failure.clone())),
                 _ => (Target::Working, None),
             };
-            let must_yield = is_large && state.room_is_claimed && !has_claim;
+            let must_yield = is_large && state.waiting_calls.first().is_some_and(|&it| it < call);
             let has_working =
                 |state: &State| labels.clone().any(|it| state.failure(it, kind).is_none());
             match (self.try_make_room(&mut state, need, cost, target, must_yield), error) {
@@ -122,17 +121,19 @@ impl Queue {
                     break Err(error.and("the buffer is full, so the event was not accepted"));
                 }
                 _ => {
-                    // Without a claim, a stream of large events could keep a larger one out.
-                    if is_large && !must_yield {
-                        has_claim = target == Target::Working;
-                        state.room_is_claimed = has_claim;
+                    // Large calls take turns. Otherwise each thread in turn could fill the whole
+                    // buffer, and the allocator would keep that much memory for every one of them.
+                    if is_large && target == Target::Working {
+                        state.waiting_calls.insert(call);
+                    } else {
+                        state.waiting_calls.remove(&call);
                     }
-                    (state, stall) = self.wait_for_room(state, is_large, target);
+                    state = self.wait_for_room(state, is_large, target);
+                    stall = self.check_stall(&mut state);
                 }
             }
         };
-        if has_claim {
-            state.room_is_claimed = false;
+        if state.waiting_calls.remove(&call) {
             self.changed.notify_all();
         }
         if !admitted? {
@@ -140,14 +141,14 @@ impl Queue {
             return Ok(());
         }
         let stamp = state.clock.stamp(time);
-        for (index, label) in labels.enumerate() {
+        for (label, payload) in labels.zip(payloads) {
             if skips_failing && state.failure(label, kind).is_some() {
                 state.dropped_events += 1;
             } else {
-                append(&mut state.open, index, stamp);
+                state.open.push(label, stamp, payload);
             }
         }
-        if state.open.draft_bytes() >= DRAFT_WEIGHT * self.budget.batch_bytes() {
+        if state.open.draft_bytes >= DRAFT_WEIGHT * self.budget.batch_bytes() {
             self.send_open_batch(&mut state);
         }
         let is_exiting = state.is_exiting;
@@ -185,19 +186,19 @@ impl Queue {
             state.open = state.pool.take();
             state.open.reserve(need);
         }
-        state.open_usage = state.open_usage + cost;
+        state.open.usage = state.open.usage + cost;
         self.trim_pool(state);
         Decision::Admit
     }
 
-    /// Returns when there may be room, and at once with an error when a stall is first seen.
+    /// Returns when there may be room, and at once when a stall is first seen.
     fn wait_for_room<'a>(
         &'a self,
         mut state: MutexGuard<'a, State>,
         is_large: bool,
         target: Target,
-    ) -> (MutexGuard<'a, State>, Option<Error>) {
-        if !is_large || state.open_usage.large > 0 {
+    ) -> MutexGuard<'a, State> {
+        if !is_large || state.open.usage.large > 0 {
             self.send_open_batch(&mut state);
         }
         if target == Target::Stalled || self.stall.error(&self.dir).is_none() {
@@ -205,7 +206,7 @@ impl Queue {
             let interval = if state.pool.awaits_burst() { POOL_POLL_INTERVAL } else { interval };
             state = self.wait(state, interval);
         }
-        self.check_stall(state)
+        state
     }
 }
 

@@ -4,7 +4,7 @@
 //! after it. Two rules prevent that. Each upload is conditional on the one before, where the server
 //! allows it. And an upload in doubt is repeated with the very same bytes, which end the object.
 
-use std::io::{self, IoSlice};
+use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -99,8 +99,8 @@ impl GrowingObject {
 }
 
 impl Sink for GrowingObject {
-    fn write(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
-        let mut bytes = parts.iter().map(|part| &**part).collect::<Vec<_>>().concat();
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut bytes = bytes.to_vec();
         let mut in_doubt = self.doubt.is_some();
         let before = match self.doubt.take() {
             Some(Doubt { before, added }) => {

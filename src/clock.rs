@@ -16,7 +16,7 @@ const MAX_WINDOW_SECONDS: f64 = WINDOW_TICKS as f64 * MAX_SECONDS_PER_TICK;
 
 /// When an event happened.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Stamp {
+pub(crate) enum Stamp {
     /// The time that the user gave.
     Given(Seconds),
     /// The system clock.
@@ -28,22 +28,24 @@ pub(super) enum Stamp {
 /// Since 1970. The looser alignment takes a batch's entry from 40 bytes to 32.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, packed(4))]
-pub(super) struct Seconds(pub(super) f64);
+pub(crate) struct Seconds(pub(crate) f64);
 
 /// The callers' half. Every stamp that it makes must reach the [`Timeline`], in order.
-pub(super) struct Clock {
+pub(crate) struct Clock {
     uses_ticks: bool,
     /// The ticks at the last reading.
     anchor: Option<u64>,
 }
 
-impl Clock {
-    pub(super) fn new() -> Self {
+impl Default for Clock {
+    fn default() -> Self {
         Self { uses_ticks: counter::is_trusted(), anchor: None }
     }
+}
 
+impl Clock {
     #[inline]
-    pub(super) fn stamp(&mut self, given: Option<f64>) -> Stamp {
+    pub(crate) fn stamp(&mut self, given: Option<f64>) -> Stamp {
         match given {
             Some(seconds) => Stamp::Given(Seconds(seconds)),
             None if self.uses_ticks => self.stamp_at(counter::read(), system_seconds),
@@ -69,7 +71,7 @@ fn system_seconds() -> f64 {
 }
 
 /// The flusher's half.
-pub(super) struct Timeline {
+pub(crate) struct Timeline {
     /// A pair of monotonic readings, from which the tick rate is measured.
     baseline: (Instant, u64),
     seconds_per_tick: f64,
@@ -78,13 +80,13 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let baseline = (Instant::now(), counter::read());
         Self { baseline, seconds_per_tick: 0.0, reading: 0.0, latest: f64::MIN }
     }
 
     /// Measures the tick rate up to now.
-    pub(super) fn measure(&mut self) {
+    pub(crate) fn measure(&mut self) {
         let now = (Instant::now(), counter::read());
         let ticks = now.1.wrapping_sub(self.baseline.1);
         let seconds = (now.0 - self.baseline.0).as_secs_f64();
@@ -96,7 +98,7 @@ impl Timeline {
     }
 
     #[inline]
-    pub(super) fn seconds(&mut self, stamp: Stamp) -> f64 {
+    pub(crate) fn seconds(&mut self, stamp: Stamp) -> f64 {
         let seconds = match stamp {
             Stamp::Given(Seconds(seconds)) => return seconds,
             Stamp::Reading(Seconds(seconds)) => {
