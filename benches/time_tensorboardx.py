@@ -1,4 +1,4 @@
-"""Times tensorboardX for src/python.rs: time_tensorboardx.py LOG_DIR TAG..."""
+"""Times tensorboardX for src/python.rs. Give it `calls LOG_DIR TAG...` or `model LOG_DIR SIZE...`."""
 
 import sys
 from time import perf_counter_ns
@@ -35,6 +35,20 @@ def histogram(log_dir: str) -> float:
     return float(np.median(times)) / VALUES
 
 
+def model(log_dir: str, sizes: list[int]) -> float:
+    """Nanoseconds to log a histogram of a tensor of each size."""
+    values = 0.02 * np.random.default_rng(0).standard_normal(sum(sizes), dtype=np.float32)
+    tensors = np.split(values, np.cumsum(sizes)[:-1])
+    with SummaryWriter(log_dir) as writer:
+        start = perf_counter_ns()
+        for index, tensor in enumerate(tensors):
+            writer.add_histogram(f"tensor{index}", tensor, 0)
+        return perf_counter_ns() - start
+
+
 if __name__ == "__main__":
-    root, *tag_names = sys.argv[1:]
-    print(*scalars(f"{root}/scalars", tag_names), histogram(f"{root}/histograms"))
+    job, root, *arguments = sys.argv[1:]
+    if job == "model":
+        print(model(root, [int(size) for size in arguments]))
+    else:
+        print(*scalars(f"{root}/scalars", arguments), histogram(f"{root}/histograms"))

@@ -1,10 +1,10 @@
-//! What a histogram costs its caller. tensorboard-rs cannot make one from values.
+//! What a histogram costs. tensorboard-rs cannot make one from values.
 
 use std::hint::black_box;
 
 use fastrand::Rng;
 use half::bf16;
-use tensorlog::Number;
+use tensorlog::{Bins, Histogram, Number};
 
 use crate::loggers::{Logger, Ours, TfRecord};
 use crate::measure::{compare, floor, medians, nanoseconds, normal, scratch};
@@ -20,52 +20,86 @@ pub fn sample(len: usize, draw: Draw) -> Vec<f32> {
 
 pub fn run() {
     println!("nanoseconds a value");
-    for len in [100, 10_000, LARGE] {
-        let singles = sample(len, normal);
-        let mut random = Rng::with_seed(0);
-        let doubles: Vec<f64> = (0..len).map(|_| normal(&mut random)).collect();
-        let halves: Vec<bf16> = singles.iter().map(|&value| bf16::from_f32(value)).collect();
-        row(&format!("{len} f32, normal"), &singles, &singles);
-        row(&format!("{len} f64, normal"), &doubles, &doubles);
-        // tfrecord does not take bf16, so it is given f32 for nothing.
-        row(&format!("{len} bf16, normal"), &halves, &singles);
-    }
-    let shapes: [(&str, Draw); 4] = [
-        ("uniform", |random| 2.0 * random.f64() - 1.0),
-        ("log-normal", |random| (2.0 * normal(random)).exp()),
-        ("ReLU", |random| normal(random).max(0.0)),
-        ("95% zeros", |random| if random.f64() < 0.95 { 0.0 } else { normal(random) }),
-    ];
-    for (name, draw) in shapes {
-        let values = sample(LARGE, draw);
-        row(&format!("{LARGE} f32, {name}"), &values, &values);
+    for len in [768, 3072, 36_864, 589_824] {
+        let values = sample(len, normal);
+        let [caller, file, theirs] = beside_tfrecord(&values, Bins::Auto, &values);
+        compare(&format!("{len} f32, in the caller"), caller, &[("tfrecord", theirs)]);
+        compare(&format!("{len} f32, through to the file"), file, &[("tfrecord", theirs)]);
     }
 
-    let values = sample(LARGE, normal);
-    let read = || black_box(&values).iter().fold(0, |all, value| all ^ value.to_bits());
+    let row = |what: &str, [caller, _, theirs]: [f64; 3]| {
+        compare(&format!("{LARGE} {what}"), caller, &[("tfrecord", theirs)]);
+    };
+    let singles = sample(LARGE, normal);
+    for bins in [Bins::Auto, Bins::Uniform(30), Bins::TensorFlow] {
+        row(&format!("f32, {bins:?}"), beside_tfrecord(&singles, bins, &singles));
+    }
+    let mut random = Rng::with_seed(0);
+    let doubles: Vec<f64> = (0..LARGE).map(|_| normal(&mut random)).collect();
+    row("f64", beside_tfrecord(&doubles, Bins::Auto, &doubles));
+    // tfrecord does not take bf16, so it is given f32 for nothing.
+    let halves: Vec<bf16> = singles.iter().map(|&value| bf16::from_f32(value)).collect();
+    row("bf16", beside_tfrecord(&halves, Bins::Auto, &singles));
+
+    let read = || black_box(&singles).iter().fold(0, |all, value| all ^ value.to_bits());
     let [time] = medians(7, || [nanoseconds(|| _ = black_box(read()))]);
     floor("one read of 10000000 f32", time / LARGE as f64);
 }
 
-fn row<T>(what: &str, ours: &[impl Number], theirs: &[T])
+pub fn distributions() {
+    let shapes: [(&str, Draw); 12] = [
+        ("uniform", |random| 2.0 * random.f64() - 1.0),
+        ("log-normal", |random| (2.0 * normal(random)).exp()),
+        ("narrow, around 1", |random| 1.0 + 1e-3 * normal(random)),
+        ("quantised", |random| (30.0 * normal(random)).round() * 0.01),
+        ("after a ReLU", |random| normal(random).max(0.0)),
+        ("after a saturated tanh", |random| (20.0 * normal(random)).tanh()),
+        ("95% zeros", |random| if random.f64() < 0.95 { 0.0 } else { normal(random) }),
+        ("subnormal", |random| 1e-40 * normal(random)),
+        ("70% subnormal", |random| normal(random) * if random.f64() < 0.7 { 1e-40 } else { 1.0 }),
+        ("1% NaN", |random| if random.f64() < 0.01 { f64::NAN } else { normal(random) }),
+        ("Cauchy", |random| normal(random) / normal(random)),
+        ("95% subnormal", |random| normal(random) * if random.f64() < 0.95 { 1e-40 } else { 1.0 }),
+    ];
+    println!("nanoseconds for each of {LARGE} f32 in the caller, and the ratio to normal ones");
+    let usual = sample(LARGE, normal);
+    for (name, draw) in shapes {
+        let values = sample(LARGE, draw);
+        let [shaped, ratio] = medians(9, || {
+            let [shaped, usual] = [&values, &usual].map(|values| time(values, Bins::Auto)[0]);
+            [shaped, shaped / usual]
+        });
+        println!("{name:<44} {shaped:>9.2} {ratio:>6.2}x");
+    }
+}
+
+/// Our time in the caller and through to the file, and tfrecord's time.
+fn beside_tfrecord<T>(ours: &[impl Number], bins: Bins, theirs: &[T]) -> [f64; 3]
 where
     for<'a> &'a [T]: tfrecord::IntoHistogram,
 {
     let dir = scratch();
     let mut peer = TfRecord::open(dir.path());
-    let [ours, theirs] = medians(7, || {
-        [time(ours), per_value(theirs.len(), || peer.write_histogram("w", 0, theirs).unwrap())]
-    });
-    compare(what, ours, &[("tfrecord", theirs)]);
+    medians(if ours.len() < LARGE { 15 } else { 5 }, || {
+        let [caller, file] = time(ours, bins.clone());
+        let calls = calls_for(theirs.len());
+        let write = |step| peer.write_histogram("w", step as i64, theirs).unwrap();
+        [caller, file, nanoseconds(|| (0..calls).for_each(write)) / (calls * theirs.len()) as f64]
+    })
 }
 
-pub fn time(values: &[impl Number]) -> f64 {
+/// Back-to-back calls: the time for each value until the last returns, and until all are written.
+pub fn time(values: &[impl Number], bins: Bins) -> [f64; 2] {
     let dir = scratch();
-    let writer = Ours::open(dir.path());
-    per_value(values.len(), || writer.add_histogram("w", values, 0).unwrap())
+    let writer = Ours::builder(dir.path()).on_error(|_| ()).build().unwrap();
+    let calls = calls_for(values.len());
+    let add = |step| writer.add_histogram("w", Histogram::new(values).bins(bins.clone()), step);
+    let caller = nanoseconds(|| (0..calls).try_for_each(add).unwrap());
+    let file = caller + nanoseconds(|| writer.flush().unwrap());
+    [caller, file].map(|time| time / (calls * values.len()) as f64)
 }
 
-fn per_value(len: usize, mut call: impl FnMut()) -> f64 {
-    let calls = (200_000 / len).max(1);
-    nanoseconds(|| (0..calls).for_each(|_| call())) / (calls * len) as f64
+/// About as many as a model has tensors of that size.
+fn calls_for(len: usize) -> usize {
+    (2_000_000 / len).clamp(1, 200)
 }

@@ -8,6 +8,7 @@ mod loggers;
 mod measure;
 mod memory;
 mod meter;
+mod models;
 mod python;
 mod reading;
 mod scalars;
@@ -27,6 +28,8 @@ const SECTIONS: &[(&str, fn())] = &[
     ("scalars", scalars::throughput),
     ("latency", scalars::latency),
     ("histograms", histograms::run),
+    ("distributions", histograms::distributions),
+    ("models", models::run),
     ("watch", watch::run),
     ("meter", meter::run),
     ("images", images::run),

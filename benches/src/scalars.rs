@@ -30,6 +30,14 @@ pub fn throughput() {
         medians(7, || [paced::<Ours>(), paced::<TfRecord>(), paced::<TensorBoardRs>()]);
     compare("in the caller, paced", ours, &[("tfrecord", tfrecord), ("tensorboard-rs", rs)]);
 
+    let [metrics, keys, tfrecord] = medians(7, || {
+        let metrics = in_lists(|writer, list, step| writer.add_metrics(list, step));
+        let keys = in_lists(|writer, list, step| writer.add_scalars("chart", list, step));
+        [metrics, keys, burst::<TfRecord>(&TAGS)[0]]
+    });
+    compare("add_metrics of four, in the caller", metrics, &[("tfrecord", tfrecord)]);
+    compare("add_scalars of four, in the caller", keys, &[("tfrecord", tfrecord)]);
+
     let tags: Vec<String> = (0..10_000).map(|index| format!("layer{index}/norm")).collect();
     let [ours, ours_file, tfrecord, tfrecord_file] = medians(5, || {
         [burst::<Ours>(&tags), burst::<TfRecord>(&tags)].as_flattened().try_into().unwrap()
@@ -68,6 +76,14 @@ pub fn burst<L: Logger>(tags: &[impl AsRef<str>]) -> [f64; 2] {
     let mut logger = L::open(dir.path());
     let calls = nanoseconds(|| log_all(&mut logger, tags, COUNT));
     [calls, calls + nanoseconds(|| logger.finish())].map(|time| time / COUNT as f64)
+}
+
+/// The time in the caller for each value, when one call takes all four.
+fn in_lists(log: impl Fn(&Ours, [(&str, f32); 4], usize) -> tensorlog::Result<()>) -> f64 {
+    let dir = scratch();
+    let writer = Ours::open(dir.path());
+    let call = |step| log(&writer, black_box(TAGS).map(|tag| (tag, step as f32)), step).unwrap();
+    nanoseconds(|| (0..COUNT / TAGS.len()).for_each(call)) / COUNT as f64
 }
 
 /// Four scalars, then some work. The time includes a quarter of reading the stopwatch.
