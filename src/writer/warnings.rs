@@ -1,12 +1,11 @@
 //! Decides which suspect values deserve a warning, from what the writer's earlier calls logged.
 
-use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use foldhash::{HashMap, HashSet, quality::FixedState};
+use foldhash::{HashMap, HashSet};
 
-use crate::pipeline::{Label, RunId};
+use crate::pipeline::{Label, RunId, Series};
 use crate::tensorboard::NON_FINITE_PREFIX;
 
 /// A tag that keeps failing and recovering would otherwise warn at every other step.
@@ -33,21 +32,27 @@ struct State {
     thresholds: HashMap<Series, Option<usize>>,
 }
 
-/// A run's current divergence, which lasts until each of its tags has been finite again.
+/// What a run has logged that was not finite.
 #[derive(Default)]
 struct Divergence {
-    /// The last step at which each tag was not finite.
+    /// The tags that have not been finite again, and the last step at which each was not.
     tags: HashMap<Series, i64>,
+    /// The step of the latest value that was not finite.
+    last_bad_step: i64,
+    /// The first other step at which a finite value has been seen since then.
+    finite_step: Option<i64>,
     warnings_given: u32,
 }
 
-/// A hash of a run and a tag, which takes the same memory however long the tag is.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Series(u64);
-
-impl Series {
-    fn of(label: Label<'_>) -> Self {
-        Self(FixedState::default().hash_one((label.run, label.tag)))
+impl Divergence {
+    /// Whether a value that is not finite begins a new divergence.
+    ///
+    /// A tag may never be logged again, so waiting for each tag to recover is not enough. After a
+    /// whole step of finite values, any other tag begins a new divergence.
+    fn is_begun_by(&self, series: Series, step: i64) -> bool {
+        let follows_a_finite_step =
+            step != self.last_bad_step && self.finite_step.is_some_and(|finite| finite != step);
+        self.tags.is_empty() || (follows_a_finite_step && !self.tags.contains_key(&series))
     }
 }
 
@@ -62,8 +67,11 @@ impl Warnings {
     #[cold]
     fn recover(&self, label: Label<'_>) {
         let mut state = self.lock();
-        let Some(Divergence { tags, .. }) = state.divergences.get_mut(&label.run) else { return };
-        let series = Series::of(label);
+        let Some(divergence) = state.divergences.get_mut(&label.run) else { return };
+        if label.step != divergence.last_bad_step {
+            divergence.finite_step.get_or_insert(label.step);
+        }
+        let (tags, series) = (&mut divergence.tags, label.series());
         // A finite micro-batch of the same step is no recovery.
         if tags.get(&series).is_some_and(|&step| step != label.step) {
             tags.remove(&series);
@@ -79,9 +87,13 @@ impl Warnings {
         len: usize,
     ) -> Option<String> {
         let mut state = self.lock();
-        let Divergence { tags, warnings_given } = state.divergences.entry(label.run).or_default();
-        let (is_first, series) = (tags.is_empty(), Series::of(label));
-        let fits = is_first || self.diverged_tags.load(Relaxed) < MAX_TAGS;
+        let (divergence, series) =
+            (state.divergences.entry(label.run).or_default(), label.series());
+        let is_first = divergence.is_begun_by(series, label.step);
+        (divergence.last_bad_step, divergence.finite_step) = (label.step, None);
+
+        let Divergence { tags, warnings_given, .. } = divergence;
+        let fits = tags.is_empty() || self.diverged_tags.load(Relaxed) < MAX_TAGS;
         if (fits || tags.contains_key(&series)) && tags.insert(series, label.step).is_none() {
             self.diverged_tags.fetch_add(1, Relaxed);
         }
@@ -104,7 +116,7 @@ impl Warnings {
     #[cold]
     pub(super) fn note_overflow(&self, label: Label<'_>, value: f64) -> Option<String> {
         let overflowed = &mut self.lock().overflowed;
-        (overflowed.len() < MAX_TAGS && overflowed.insert(Series::of(label))).then(|| {
+        (overflowed.len() < MAX_TAGS && overflowed.insert(label.series())).then(|| {
             format!(
                 "{value:e} at step {} is too large for an f32, the only type of scalar that \
                  TensorBoard always shows, and was logged as infinite; log its logarithm instead",
@@ -115,12 +127,12 @@ impl Warnings {
 
     pub(super) fn note_sprites(&self, label: Label<'_>, warning: &str) -> Option<String> {
         let suspects = &mut self.lock().suspect_sprites;
-        (suspects.len() < MAX_TAGS && suspects.insert(Series::of(label)))
+        (suspects.len() < MAX_TAGS && suspects.insert(label.series()))
             .then(|| format!("in the sprites, {warning} (at step {})", label.step))
     }
 
     pub(super) fn note_thresholds(&self, label: Label<'_>, count: usize) -> Option<String> {
-        let (thresholds, series) = (&mut self.lock().thresholds, Series::of(label));
+        let (thresholds, series) = (&mut self.lock().thresholds, label.series());
         if thresholds.len() < MAX_TAGS {
             thresholds.entry(series).or_insert(Some(count));
         }

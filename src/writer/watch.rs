@@ -15,7 +15,8 @@ impl SummaryWriter {
     /// If some values are not finite, their count is logged as the scalar `non_finite/<tag>`.
     /// The call still returns `Ok`. [`on_error`](crate::Builder::on_error) gets one warning for a
     /// divergence, which names its first tag and its step. The divergence is over once each of its
-    /// tags has been finite again. A run warns of at most ten divergences.
+    /// tags has been finite again. For other tags, it is also over after a step at which every
+    /// value was finite. A run warns of at most ten divergences.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -55,17 +56,25 @@ impl Target {
         // Both branches call the pipeline first, because it refuses a closed or a forked writer.
         // In a forked child, a thread that no longer exists may hold the warnings' lock.
         if count == 0 {
-            self.pipeline.push_scalars(&[], time)?;
-            self.warnings.note_finite(label);
+            self.pipeline.queue()?.check_open()?;
         } else {
             let tag = &format!("{NON_FINITE_PREFIX}{}", label.tag);
-            self.pipeline.push_scalar(
+            self.pipeline.queue()?.push_scalar(
                 Label { tag, description: "", ..label },
                 time,
                 count as f32,
             )?;
-            self.warn(label, self.warnings.note_non_finite(label, count, len));
         }
+        self.note_non_finite(label, count, len);
         Ok(())
+    }
+
+    /// Warns if a divergence begins here. With a `count` of 0, one may end here.
+    #[inline]
+    pub(super) fn note_non_finite(&self, label: Label<'_>, count: usize, len: usize) {
+        match count {
+            0 => self.warnings.note_finite(label),
+            _ => self.warn(label, self.warnings.note_non_finite(label, count, len)),
+        }
     }
 }

@@ -131,6 +131,47 @@ fn a_divergence_lasts_until_each_of_its_tags_is_finite_again() {
 }
 
 #[test]
+fn a_tag_that_is_never_logged_again_does_not_silence_later_divergences() {
+    let (_, warnings) = run(|writer| {
+        writer.watch("once", &[NAN], 0)?;
+        (1..).zip([1.0, NAN, NAN, 1.0, NAN]).try_for_each(|(step, value)| {
+            writer.watch("a", &[value], step)?;
+            writer.watch("b", &[value], step)
+        })
+    });
+    let about = |tag, step| format!("{tag:?}: 1 of 1 values are NaN or infinite at step {step}");
+    assert_warnings(&warnings, &[&about("once", 0), &about("a", 2), &about("a", 5)]);
+}
+
+#[test]
+fn tags_that_are_logged_seldom_and_stay_diverged_get_one_warning() {
+    let (_, warnings) = run(|writer| {
+        (0..30).try_for_each(|step| {
+            writer.watch("input", &[1.0], step)?;
+            let seldom = if step % 10 == 0 { &["a", "b"][..] } else { &[] };
+            seldom.iter().try_for_each(|tag| writer.add_histogram(tag, &[NAN], step))
+        })
+    });
+    assert_warnings(&warnings, &[r#""a": 1 of 1 values are NaN or infinite at step 0"#]);
+}
+
+#[test]
+fn a_meter_gives_the_warnings_that_the_writer_does() {
+    let (dir, warnings) = run(|writer| {
+        let meter = writer.meter();
+        (0..).zip([NAN, NAN, 1.0, NAN]).try_for_each(|(step, value)| {
+            meter.histogram("a", &[value, 1.0]);
+            meter.sum("huge", 1e39);
+            meter.dump(step)?;
+            writer.watch("b", &[value], step)
+        })
+    });
+    let about = |step| format!(r#""a": 1 of 2 values are NaN or infinite at step {step}"#);
+    assert_warnings(&warnings, &[r#""huge": 1e39 at step 0"#, &about(0), &about(3)]);
+    assert_eq!(points(&dir, "non_finite/a"), [(0, 1.0), (1, 1.0), (3, 1.0)]);
+}
+
+#[test]
 fn a_finite_micro_batch_does_not_end_a_divergence() {
     let (_, warnings) =
         run(|writer| [NAN, 1.0, NAN].iter().try_for_each(|&value| writer.watch("a", &[value], 5)));
