@@ -1,6 +1,6 @@
 //! Who gets room in the buffer. This is arithmetic only: the queue does the waiting.
 
-use super::Stall;
+use super::{Config, Stall};
 
 /// The memory that a writer's events hold, by what will free it.
 #[derive(Clone, Copy, Default)]
@@ -58,6 +58,11 @@ pub(super) struct Budget {
 }
 
 impl Budget {
+    pub(super) fn new(config: &Config) -> Self {
+        let buffer_bytes = (config.buffer_bytes as u64).clamp(4 << 10, 16 << 30) as usize;
+        Self { buffer_bytes, when_stalled: config.when_stalled }
+    }
+
     /// The memory of one batch. An event that needs more than that is large.
     pub(super) fn batch_bytes(self) -> usize {
         (self.buffer_bytes / 16).min(512 << 10)

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::budget::Budget;
 use crate::{Error, ErrorKind};
 
 /// What `add_*` does when the buffer is full *and* the file that the event is for is failing.
@@ -55,11 +54,6 @@ impl Default for Config {
 }
 
 impl Config {
-    pub(super) fn budget(&self) -> Budget {
-        let buffer_bytes = (self.buffer_bytes as u64).clamp(4 << 10, 16 << 30) as usize;
-        Budget { buffer_bytes, when_stalled: self.when_stalled }
-    }
-
     pub(super) fn flush_interval(&self, is_remote: bool) -> Duration {
         let default = Duration::from_millis(if is_remote { 10_000 } else { 100 });
         bounded(self.flush_interval.unwrap_or(default))

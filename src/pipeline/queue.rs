@@ -110,7 +110,7 @@ pub(super) struct Progress {
 
 impl Queue {
     pub(super) fn new(dir: PathBuf, config: Config, stall: Arc<StallDetector>) -> Self {
-        let budget = config.budget();
+        let budget = Budget::new(&config);
         let (sender, receiver) = bounded(CHANNEL_CAPACITY);
         let state = Mutex::new(State { pool: Pool::new(budget, false), ..State::default() });
         let (changed, reporter) = (Condvar::new(), Reporter::new(config.on_error.clone()));

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use super::scripted::{Fault, NEVER, Scripted, eventually};
+use super::scripted::{Fault, NEVER, Scripted, add_slow, eventually};
 use crate::{ErrorKind, Stall, SummaryWriter, Tensor};
 
 const BUFFER_BYTES: usize = 16 << 10;
@@ -126,6 +126,22 @@ fn a_slow_disk_gets_few_large_writes_and_does_not_slow_the_caller() {
     writer.close().unwrap();
     assert_eq!(writer.stats().written(), 100_000);
     assert!(store.disk().writes <= 6);
+}
+
+#[test]
+fn more_batches_than_the_channel_holds_stay_in_order() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder().buffer_bytes(3 << 30).stall_timeout(NEVER));
+    store.fail_after(0, Fault::Hang);
+    writer.add_scalar("x", 0, 0).unwrap();
+    store.wait_for_hang();
+    // Each of these counts as so large that it is sent in a batch of its own.
+    let add = |step| add_slow(&writer, ("x", step), 1 << 20, || ()).unwrap();
+    (1..400).for_each(add);
+    store.heal();
+    (400..600).for_each(add);
+    writer.close().unwrap();
+    assert_eq!(store.steps("", "x"), Vec::from_iter(0..600));
 }
 
 #[test]
