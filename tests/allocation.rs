@@ -24,12 +24,25 @@ fn add_scalar_allocates_nothing_even_with_a_full_buffer() {
 }
 
 #[test]
+fn short_lists_of_scalars_allocate_nothing() {
+    let dir = tempfile::tempdir().unwrap();
+    let writer = SummaryWriter::new(&dir).unwrap();
+    let metrics: Vec<_> = (0..16).rev().map(|index| (index.to_string(), index)).collect();
+    let log = |step| {
+        writer.add_metrics(&metrics, step).unwrap();
+        writer.add_scalars("x", &metrics, step).unwrap();
+    };
+    log(0);
+    assert_eq!(bytes_allocated_by(|| (1..100).for_each(log)), 0);
+}
+
+#[test]
 fn the_buffer_counts_all_the_memory_that_events_hold() {
     let kinds: [fn(&SummaryWriter) -> tensorlog::Result<()>; 4] = [
         |writer| writer.add_text("t", "short", 0),
         |writer| writer.add_mesh("m", Mesh::new(&[[0.0; 3]]).colors(&[[0; 3]]), 0),
         |writer| writer.add_tensor("s", Tensor::strings(&["a"; 1000], [1000]), 0),
-        |writer| writer.add_histogram("h", &[1, 2, 3], 0),
+        |writer| writer.add_histogram("h", &[1; 5000], 0),
     ];
     for add in kinds {
         let dir = tempfile::tempdir().unwrap();

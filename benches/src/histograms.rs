@@ -62,11 +62,13 @@ pub fn distributions() {
         ("95% subnormal", |random| normal(random) * if random.f64() < 0.95 { 1e-40 } else { 1.0 }),
     ];
     println!("nanoseconds for each of {LARGE} f32 in the caller, and the ratio to normal ones");
-    let usual = sample(LARGE, normal);
+    let (usual, dir) = (sample(LARGE, normal), scratch());
+    let writer = Ours::builder(dir.path()).on_error(|_| ()).build().unwrap();
     for (name, draw) in shapes {
         let values = sample(LARGE, draw);
         let [shaped, ratio] = medians(9, || {
-            let [shaped, usual] = [&values, &usual].map(|values| time(values, Bins::Auto)[0]);
+            let [shaped, usual] =
+                [&values, &usual].map(|values| time(&writer, values, Bins::Auto)[0]);
             [shaped, shaped / usual]
         });
         println!("{name:<44} {shaped:>9.2} {ratio:>6.2}x");
@@ -79,9 +81,9 @@ where
     for<'a> &'a [T]: tfrecord::IntoHistogram,
 {
     let dir = scratch();
-    let mut peer = TfRecord::open(dir.path());
+    let (writer, mut peer) = (Ours::open(dir.path()), TfRecord::open(dir.path()));
     medians(if ours.len() < LARGE { 15 } else { 5 }, || {
-        let [caller, file] = time(ours, bins.clone());
+        let [caller, file] = time(&writer, ours, bins.clone());
         let calls = calls_for(theirs.len());
         let write = |step| peer.write_histogram("w", step as i64, theirs).unwrap();
         [caller, file, nanoseconds(|| (0..calls).for_each(write)) / (calls * theirs.len()) as f64]
@@ -89,11 +91,9 @@ where
 }
 
 /// Back-to-back calls: the time for each value until the last returns, and until all are written.
-pub fn time(values: &[impl Number], bins: Bins) -> [f64; 2] {
-    let dir = scratch();
-    let writer = Ours::builder(dir.path()).on_error(|_| ()).build().unwrap();
+pub fn time(writer: &Ours, values: &[impl Number], bins: Bins) -> [f64; 2] {
     let calls = calls_for(values.len());
-    let add = |step| writer.add_histogram("w", Histogram::new(values).bins(bins.clone()), step);
+    let add = |_| writer.add_histogram("w", Histogram::new(values).bins(bins.clone()), 0);
     let caller = nanoseconds(|| (0..calls).try_for_each(add).unwrap());
     let file = caller + nanoseconds(|| writer.flush().unwrap());
     [caller, file].map(|time| time / (calls * values.len()) as f64)
@@ -101,5 +101,5 @@ pub fn time(values: &[impl Number], bins: Bins) -> [f64; 2] {
 
 /// About as many as a model has tensors of that size.
 fn calls_for(len: usize) -> usize {
-    (2_000_000 / len).clamp(1, 200)
+    (400_000 / len).clamp(1, 200)
 }

@@ -30,10 +30,11 @@ pub fn tensorboardx(job: &str, arguments: &[impl AsRef<OsStr>]) -> Option<Vec<f6
 
 pub fn run() {
     let Some(theirs) = tensorboardx("calls", &TAGS) else { return };
-    let values = histograms::sample(LARGE, normal);
+    let (values, dir) = (histograms::sample(LARGE, normal), scratch());
+    let writer = Ours::new(dir.path()).unwrap();
     let ours = medians(5, || {
         let [caller, file] = burst::<Ours>(&TAGS);
-        [caller, file, histograms::time(&values, Bins::Auto)[0]]
+        [caller, file, histograms::time(&writer, &values, Bins::Auto)[0]]
     });
     println!("nanoseconds a scalar or value");
     let names =

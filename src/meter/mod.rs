@@ -4,6 +4,7 @@ mod buckets;
 mod dump;
 mod refusal;
 mod row;
+mod runs;
 mod sketch;
 mod sum;
 mod table;

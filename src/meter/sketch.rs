@@ -11,7 +11,8 @@
 
 use std::mem::{swap, take};
 
-const RUN_LEN: usize = 1024;
+use super::runs::{RUN_LEN, key, merge_and_halve, sort, value};
+
 /// So thinning starts at two million values, and keeps at least one million.
 const LEVELS: usize = 11;
 
@@ -90,7 +91,7 @@ impl Sketch {
 
     /// The sample, ready to be asked for ranks.
     pub(super) fn ranks(&mut self) -> Ranks<'_> {
-        self.unsorted.sort_unstable();
+        sort(&mut self.unsorted);
         let weight = self.runs().map(|(run, weight)| run.len() as u64 * weight).sum();
         Ranks { sketch: self, weight }
     }
@@ -122,7 +123,7 @@ impl Sketch {
     #[inline(never)]
     fn make_run(&mut self) {
         let mut run = std::mem::replace(&mut self.unsorted, Vec::with_capacity(RUN_LEN));
-        run.sort_unstable();
+        sort(&mut run);
         for level in 0..LEVELS {
             let other = take(&mut self.levels[level]);
             if other.is_empty() {
@@ -141,31 +142,6 @@ impl Sketch {
         self.random_state += 1;
         xxhash_rust::xxh3::xxh3_64(&self.random_state.to_le_bytes())
     }
-}
-
-/// Merges two runs, and keeps every other key from the one at `first`, which is 0 or 1.
-fn merge_and_halve(left: &[i64], right: &[i64], first: usize) -> Vec<i64> {
-    // Each half of the result takes as many keys as one run has, so neither run can run out. The
-    // two halves are merged at once, from opposite ends, so that the processor can overlap them.
-    let mut kept = vec![0; RUN_LEN];
-    let (mut from_start, mut from_end) = ([0, 0], [0, 0]);
-    let mut least = || {
-        let (a, b) = (left[from_start[0]], right[from_start[1]]);
-        from_start[0] += usize::from(a <= b);
-        from_start[1] += usize::from(a > b);
-        a.min(b)
-    };
-    let mut greatest = || {
-        let (a, b) = (left[RUN_LEN - 1 - from_end[0]], right[RUN_LEN - 1 - from_end[1]]);
-        from_end[0] += usize::from(a > b);
-        from_end[1] += usize::from(a <= b);
-        a.max(b)
-    };
-    for index in 0..RUN_LEN / 2 {
-        kept[index] = [least(), least()][first];
-        kept[RUN_LEN - 1 - index] = [greatest(), greatest()][1 - first];
-    }
-    kept
 }
 
 /// Estimates of how the values of a sketch are spread. The sketch must not be empty.
@@ -210,16 +186,4 @@ impl Ranks<'_> {
         // The minimum and the maximum count, even if the sample has lost them.
         (estimate as u64).clamp(1, count - 1)
     }
-}
-
-/// An integer that sorts as the value does, and is quicker to sort. Both zeros give 0.
-#[inline]
-fn key(value: f64) -> i64 {
-    // No branch, because signs are often random.
-    let (magnitude, sign) = (value.abs().to_bits() as i64, value.to_bits() as i64 >> 63);
-    (magnitude ^ sign) - sign
-}
-
-fn value(key: i64) -> f64 {
-    f64::from_bits(key.unsigned_abs()).copysign(key as f64)
 }

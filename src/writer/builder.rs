@@ -217,6 +217,7 @@ impl Builder {
             path: Path::new("").into(),
             warnings: Arc::default(),
             key_metrics: Arc::default(),
+            keyed_runs: Arc::default(),
         };
         Ok(SummaryWriter { run: Some(run) })
     }

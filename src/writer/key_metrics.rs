@@ -43,6 +43,11 @@ impl KeyMetrics {
         }
     }
 
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.get().is_none()
+    }
+
     /// Where a second copy of a scalar goes, if its tag has been named.
     #[inline]
     pub(super) fn copy_of<'a>(&'a self, label: Label<'a>) -> Option<Label<'a>> {

@@ -42,7 +42,7 @@ impl SummaryWriter {
             let (tag, description) = (tag.name(), tag.description_text());
             (Label { run: run.id, tag, description, step: index }, *value)
         });
-        run.add_scalars(&labelled.collect::<Vec<_>>(), step)
+        run.add_scalars(labelled, step)
     }
 
     pub(crate) fn add_counted_histogram(
@@ -53,17 +53,14 @@ impl SummaryWriter {
     ) -> Result<()> {
         let Some(run) = &self.run else { return Ok(()) };
         let draft = Draft::values(vec![Value::plain(value::Value::Histo(histogram))])?;
-        run.pipeline.push_draft(run.label(tag, step)?, step.given_time(), draft)
+        run.pipeline.queue()?.push_draft(run.label(tag, step)?, step.given_time(), draft)
     }
 
     /// Warns of a divergence as `add_histogram` does. `count` of the `len` values were not finite.
     pub(crate) fn note_non_finite(&self, tag: &Tag<'_>, count: u64, len: u64, step: Step) {
         let Some(run) = &self.run else { return };
         let Ok(label) = run.label(tag, step) else { return };
-        match count {
-            0 => run.warnings.note_finite(label),
-            _ => run.warn(label, run.warnings.note_non_finite(label, count as usize, len as usize)),
-        }
+        run.note_non_finite(label, count as usize, len as usize);
     }
 
     /// Gives an error to `on_error`, which a disabled writer does not have.

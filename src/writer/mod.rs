@@ -4,6 +4,7 @@ mod builder;
 #[cfg(feature = "figures")]
 mod figures;
 mod key_metrics;
+mod keyed_runs;
 mod meter;
 mod onnx;
 mod ranks;
@@ -22,10 +23,11 @@ use std::sync::Arc;
 pub use builder::Builder;
 pub use ranks::Ranks;
 
-use crate::pipeline::{Label, Pipeline, ROOT, RunId};
+use crate::pipeline::{Label, Level, Pipeline, ROOT, RunId};
 use crate::store::sub_run_path;
 use crate::{Error, Result, Stats, Step, Tag};
 use key_metrics::KeyMetrics;
+use keyed_runs::KeyedRuns;
 use warnings::Warnings;
 
 /// Logs one run for TensorBoard.
@@ -87,6 +89,7 @@ struct Target {
     path: Arc<Path>,
     warnings: Arc<Warnings>,
     key_metrics: Arc<KeyMetrics>,
+    keyed_runs: Arc<KeyedRuns>,
 }
 
 impl SummaryWriter {
@@ -175,8 +178,8 @@ impl SummaryWriter {
         let below = sub_run_path(&run.dir, name.as_ref())?;
         let path = run.path.join(&below);
         let id = run.pipeline.sub_run(&path)?;
-        let dir = run.dir.join(below).into();
-        Ok(Self { run: Some(Target { id, dir, path: path.into(), ..run.clone() }) })
+        let (dir, keyed_runs) = (run.dir.join(below).into(), Arc::default());
+        Ok(Self { run: Some(Target { id, dir, path: path.into(), keyed_runs, ..run.clone() }) })
     }
 
     /// Hides what this run holds at `step` or later, as [`Builder::purge_step`] does at the start.
@@ -222,7 +225,7 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn flush(&self) -> Result<()> {
-        self.run.as_ref().map_or(Ok(()), |run| run.pipeline.flush())
+        self.run.as_ref().map_or(Ok(()), |run| run.pipeline.flush(Level::Flush))
     }
 
     /// Like [`flush`](Self::flush), and then waits until the data would survive a power cut.
@@ -240,7 +243,7 @@ impl SummaryWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn sync(&self) -> Result<()> {
-        self.run.as_ref().map_or(Ok(()), |run| run.pipeline.sync())
+        self.run.as_ref().map_or(Ok(()), |run| run.pipeline.flush(Level::Sync))
     }
 
     /// Syncs, and stops this writer, its clones and its sub-runs. Calling it again gives the same
@@ -267,7 +270,7 @@ impl SummaryWriter {
                 run.sampler.iter().for_each(|sampler| sampler.stop());
                 run.pipeline.close()
             }
-            Some(run) => run.pipeline.sync_unless_closed(),
+            Some(run) => run.pipeline.queue()?.flush(Level::Sync),
         }
     }
 
@@ -275,7 +278,8 @@ impl SummaryWriter {
     ///
     /// They are zero for a disabled writer, and for one inherited through `fork`.
     pub fn stats(&self) -> Stats {
-        self.run.as_ref().map(|run| run.pipeline.stats()).unwrap_or_default()
+        let queue = self.run.as_ref().and_then(|run| run.pipeline.queue().ok());
+        queue.map(|queue| queue.stats()).unwrap_or_default()
     }
 }
 

@@ -1,10 +1,13 @@
 //! The methods that log scalars.
 
+use std::iter::{empty, once};
+
 use super::{SummaryWriter, Target};
 use crate::number::{overflows_f32, to_f32, to_f64};
-use crate::pipeline::Label;
-use crate::store::sub_run_path;
+use crate::pipeline::{Label, ROOT};
 use crate::{Metric, Number, Result, Step, Tag};
+
+const MAX_ON_STACK: usize = 16;
 
 impl SummaryWriter {
     /// Logs one number. This takes some nanoseconds, and allocates nothing.
@@ -32,18 +35,19 @@ impl SummaryWriter {
         let (tag, step) = (tag.into(), step.into());
         let label = run.label(&tag, step)?;
         if overflows_f32(value) {
-            return run.add_scalars(&[(label, to_f64(value))], step);
+            return run.add_scalars(once((label, to_f64(value))), step);
         }
         if let Some(copy) = run.key_metrics.copy_of(label) {
             let both = [label, copy].map(|label| (label, to_f32(value)));
-            return run.pipeline.push_scalars(&both, step.given_time());
+            return run.pipeline.queue()?.push_scalars(both.into_iter(), step.given_time());
         }
-        run.pipeline.push_scalar(label, step.given_time(), to_f32(value))
+        run.pipeline.queue()?.push_scalar(label, step.given_time(), to_f32(value))
     }
 
     /// Logs several numbers, each under its own tag, with one step and one time.
     ///
     /// Either all are accepted or none is. [`Scalar`](crate::Scalar) lets a list mix number types.
+    /// A call with up to 16 numbers allocates nothing.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -61,12 +65,24 @@ impl SummaryWriter {
     ) -> Result<()> {
         let Some(run) = &self.run else { return Ok(()) };
         let step = step.into();
-        let mut metrics: Vec<Metric<'_>> = metrics.into_iter().map(Into::into).collect();
-        // A hash map's order changes from run to run, and the file should not.
-        metrics.sort_by(|a, b| a.tag.name().cmp(b.tag.name()));
-        let labelled =
-            metrics.iter().map(|Metric { tag, value }| Ok((run.label(tag, step)?, *value)));
-        run.add_scalars(&labelled.collect::<Result<Vec<_>>>()?, step)
+        with_list(
+            metrics.into_iter().map(Into::into),
+            || Metric::BLANK,
+            |metrics| {
+                // A hash map's order changes from run to run, and the file should not.
+                metrics.sort_by(|a, b| a.tag.name().cmp(b.tag.name()));
+                let Some(first) = metrics.first() else { return run.add_scalars(empty(), step) };
+                let label = run.label(&first.tag, step)?;
+                metrics.iter().try_for_each(|Metric { tag, .. }| run.label(tag, step).map(drop))?;
+                let labelled = metrics.iter().map(|Metric { tag, value }| {
+                    (
+                        Label { tag: tag.name(), description: tag.description_text(), ..label },
+                        *value,
+                    )
+                });
+                run.add_scalars(labelled, step)
+            },
+        )
     }
 
     /// Logs several numbers on one chart.
@@ -92,33 +108,57 @@ impl SummaryWriter {
         let Some(run) = &self.run else { return Ok(()) };
         let (tag, step) = (tag.into(), step.into());
         let label = run.label(&tag, step)?;
-        let prefix = label.tag.replace('/', "_");
-        // Every name is checked before any sub-run is made.
-        let paths = values.into_iter().map(Into::into).map(|Metric { tag: key, value }| {
-            let below = sub_run_path(&run.dir, &format!("{prefix}_{}", key.name()));
-            Ok((run.path.join(below.map_err(|error| error.for_tag(label.tag))?), value))
-        });
-        let labelled = paths
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .map(|(path, value)| Ok((Label { run: run.pipeline.sub_run(&path)?, ..label }, value)));
-        run.add_scalars(&labelled.collect::<Result<Vec<_>>>()?, step)
+        let values = values.into_iter().map(|value| (value.into(), ROOT));
+        with_list(
+            values,
+            || (Metric::BLANK, ROOT),
+            |values| {
+                run.find_keyed_runs(label.tag, values)?;
+                let labelled =
+                    values.iter().map(|(key, id)| (Label { run: *id, ..label }, key.value));
+                run.add_scalars(labelled, step)
+            },
+        )
     }
 }
 
 impl Target {
     /// Logs all of the values or none, and warns of any that is too large to be stored.
     #[inline(never)]
-    pub(super) fn add_scalars(&self, values: &[(Label<'_>, f64)], step: Step) -> Result<()> {
-        let copies = values
-            .iter()
-            .filter_map(|&(label, value)| Some((self.key_metrics.copy_of(label)?, value)));
-        let all = values.iter().copied().chain(copies);
-        let stored: Vec<_> = all.map(|(label, value)| (label, to_f32(value))).collect();
-        self.pipeline.push_scalars(&stored, step.given_time())?;
-        for &(label, value) in values.iter().filter(|(_, value)| overflows_f32(value)) {
+    pub(super) fn add_scalars<'a>(
+        &'a self,
+        values: impl Iterator<Item = (Label<'a>, f64)> + Clone,
+        step: Step,
+    ) -> Result<()> {
+        let (queue, time) = (self.pipeline.queue()?, step.given_time());
+        let stored = values.clone().map(|(label, value)| (label, to_f32(value)));
+        if self.key_metrics.is_empty() {
+            queue.push_scalars(stored, time)?;
+        } else {
+            let copy = |(label, value)| Some((self.key_metrics.copy_of(label)?, value));
+            queue.push_scalars(stored.clone().chain(stored.filter_map(copy)), time)?;
+        }
+        for (label, value) in values.filter(|(_, value)| overflows_f32(value)) {
             self.warn(label, self.warnings.note_overflow(label, value));
         }
         Ok(())
+    }
+}
+
+/// Gives the items to `work` as a slice, which is on the stack if they are few.
+#[inline]
+fn with_list<T, R>(
+    mut items: impl Iterator<Item = T>,
+    blank: impl Fn() -> T,
+    work: impl FnOnce(&mut [T]) -> R,
+) -> R {
+    let mut few: [T; MAX_ON_STACK] = std::array::from_fn(|_| blank());
+    let mut len = 0;
+    for (place, item) in few.iter_mut().zip(&mut items) {
+        (*place, len) = (item, len + 1);
+    }
+    match (len == MAX_ON_STACK).then(|| items.next()).flatten() {
+        None => work(&mut few[..len]),
+        Some(next) => work(&mut few.into_iter().chain([next]).chain(items).collect::<Vec<_>>()),
     }
 }

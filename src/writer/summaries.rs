@@ -19,10 +19,12 @@ pub(super) const BEFORE_ANY_PURGE: i64 = -1;
 impl SummaryWriter {
     /// Logs the distribution of some values, for the Histograms and Distributions dashboards.
     ///
-    /// The values are counted during the call, in linear time and without being copied. NaNs and
-    /// infinities are left out, and are counted and reported as by [`watch`](Self::watch): a diverged
-    /// model does not end the job. If there is no finite value, no histogram is logged, because
-    /// TensorBoard would draw it as a line at zero.
+    /// With the default bins, up to 65,536 values are copied, and the writer's thread counts them.
+    /// Otherwise they are counted during the call, in linear time and without a copy.
+    ///
+    /// NaNs and infinities are left out, and are counted and reported as by [`watch`](Self::watch):
+    /// a diverged model does not end the job. If there is no finite value, no histogram is logged,
+    /// because TensorBoard would draw it as a line at zero.
     ///
     /// Edges are written as `f64`. TensorBoard's Python loader rounds them to `f32`, so there it
     /// cannot tell apart values that agree to seven digits.
@@ -43,9 +45,9 @@ impl SummaryWriter {
         let Some(run) = &self.run else { return Ok(()) };
         let (tag, step) = (tag.into(), step.into());
         let (label, time) = (run.label(&tag, step)?, step.given_time());
-        let counted = values.into().draft().map_err(|error| error.for_tag(label.tag))?;
-        run.add_non_finite(label, time, counted.non_finite, counted.len)?;
-        counted.draft.map_or(Ok(()), |draft| run.pipeline.push_draft(label, time, draft))
+        let checked = values.into().draft().map_err(|error| error.for_tag(label.tag))?;
+        run.add_non_finite(label, time, checked.non_finite, checked.len)?;
+        checked.draft.map_or(Ok(()), |draft| run.pipeline.queue()?.push_draft(label, time, draft))
     }
 
     /// Logs a picture. The call copies the pixels as bytes, and the writer's thread makes the PNG.
@@ -236,7 +238,7 @@ impl SummaryWriter {
             embedding.draft(label.tag, label.step).map_err(|error| error.for_tag(label.tag))?;
         // The flusher warns only of the tags in event files.
         let about_sprites = draft.warning.take();
-        run.pipeline.push_draft(label, step.given_time(), draft)?;
+        run.pipeline.queue()?.push_draft(label, step.given_time(), draft)?;
         run.warn(label, about_sprites.and_then(|text| run.warnings.note_sprites(label, &text)));
         Ok(())
     }
@@ -333,7 +335,7 @@ impl SummaryWriter {
         let Some(run) = &self.run else { return Ok(()) };
         let label = run.label(&tag, step)?;
         let draft = draft(label).map_err(|error| error.for_tag(label.tag))?;
-        run.pipeline.push_draft(label, step.given_time(), draft)
+        run.pipeline.queue()?.push_draft(label, step.given_time(), draft)
     }
 
     /// Adds something about the run as a whole, under the tag that TensorBoard reserves, if any.
@@ -344,6 +346,7 @@ impl SummaryWriter {
         draft: impl FnOnce() -> Result<Draft>,
     ) -> Result<()> {
         let Some(run) = &self.run else { return Ok(()) };
-        run.pipeline.push_draft(Label { run: run.id, tag, description: "", step }, None, draft()?)
+        let (label, draft) = (Label { run: run.id, tag, description: "", step }, draft()?);
+        run.pipeline.queue()?.push_draft(label, None, draft)
     }
 }

@@ -9,6 +9,8 @@ use super::grid::Grid;
 use crate::number::Numbers;
 
 const LANES: usize = 16;
+/// The square of anything less is subnormal.
+const MIN_SQUARED: f64 = 1.5e-154;
 
 /// `f32` or `f64`: whichever holds the input exactly.
 pub(super) trait Float: Copy + Default + Into<f64> {
@@ -25,8 +27,17 @@ pub(super) trait Float: Copy + Default + Into<f64> {
 
     fn from_key(key: i64) -> Self;
 
-    /// Of all the values in a chunk. If any is not finite, neither is `sum_squares`.
+    /// The key of the least float that is not below `value`, which must be within the finite range.
+    fn key_from(value: f64) -> i64 {
+        let nearest = Self::narrow(value);
+        nearest.key() + i64::from(nearest.into() < value)
+    }
+
+    /// The same as `finite_moments`, or else `sum_squares` is not finite.
     fn moments(chunk: &[Self]) -> Moments;
+
+    /// Of the finite values in a chunk, which takes a little longer.
+    fn finite_moments(chunk: &[Self]) -> Moments;
 
     /// Finds each value's cell.
     fn locate(chunk: &[Self], grid: Grid, cells: &mut [u32]);
@@ -48,21 +59,24 @@ impl Moments {
 
     /// Shows `visit` each chunk while it is still in the cache.
     pub(super) fn of<F: Float>(values: &Numbers<'_>, mut visit: impl FnMut(&[F])) -> Self {
-        let mut total = Self::NONE;
-        let mut finite = Vec::new();
+        let (mut total, mut needs_checks) = (Self::NONE, false);
         F::chunks(values, |chunk| {
-            let mut moments = F::moments(chunk);
-            if !moments.sum_squares.is_finite() {
-                finite.clear();
-                finite.extend(chunk.iter().filter(|&&value| value.into().is_finite()));
-                moments = F::moments(&finite);
-            }
+            let unchecked = (!needs_checks).then(|| F::moments(chunk));
+            let unchecked = unchecked.filter(|moments| moments.sum_squares.is_finite());
+            let moments = unchecked.unwrap_or_else(|| F::finite_moments(chunk));
+            // Where one chunk has a NaN, the next is likely to.
+            needs_checks = moments.count < chunk.len() as u64;
             total = total.merge(moments);
             visit(chunk);
         });
         // Sums of huge f64 values can overflow, and a reader expects numbers.
         let saturate = |sum: f64| if sum.is_nan() { 0.0 } else { sum.clamp(f64::MIN, f64::MAX) };
         Self { sum: saturate(total.sum), sum_squares: saturate(total.sum_squares), ..total }
+    }
+
+    /// Of the least and the greatest value.
+    pub(super) fn keys<F: Float>(&self) -> [i64; 2] {
+        [self.min, self.max].map(|end| F::narrow(end).key())
     }
 
     #[inline(always)]
@@ -82,37 +96,53 @@ macro_rules! float {
         pub(super) mod $module {
             use super::*;
 
+            /// Multiplying is many times slower if the product is subnormal, so that counts as 0.
             #[inline(always)]
-            pub(in super::super) fn portable_moments(chunk: &[$float]) -> Moments {
+            fn square(value: $float) -> f64 {
+                let is_tiny = size_of::<$float>() == 8 && f64::from(value).abs() < MIN_SQUARED;
+                let value = if is_tiny { 0.0 } else { f64::from(value) };
+                value * value
+            }
+
+            #[inline(always)]
+            pub(in super::super) fn portable_moments<const CHECKS: bool>(
+                chunk: &[$float],
+            ) -> Moments {
                 let (mut min, mut max) =
                     ([<$float>::INFINITY; LANES], [<$float>::NEG_INFINITY; LANES]);
                 let (mut sum, mut sum_squares) = ([0.0; LANES], [0.0; LANES]);
+                let mut left_out = [0 as $unsigned; LANES];
+                let mut add = |lane: usize, value: $float| {
+                    let counts = !CHECKS || value.is_finite();
+                    left_out[lane] += <$unsigned>::from(!counts);
+                    min[lane] = if counts & (value < min[lane]) { value } else { min[lane] };
+                    max[lane] = if counts & (value > max[lane]) { value } else { max[lane] };
+                    let value = if counts { value } else { 0.0 };
+                    sum[lane] += f64::from(value);
+                    sum_squares[lane] += square(value);
+                };
                 let (groups, rest) = chunk.as_chunks::<LANES>();
                 for group in groups {
                     for lane in 0..LANES {
-                        let value = group[lane];
-                        min[lane] = if value < min[lane] { value } else { min[lane] };
-                        max[lane] = if value > max[lane] { value } else { max[lane] };
-                        sum[lane] += f64::from(value);
-                        sum_squares[lane] += f64::from(value) * f64::from(value);
+                        add(lane, group[lane]);
                     }
                 }
                 // Without this the compiler shapes the loop above to suit the sums below.
-                let (min, max, sum, sum_squares) =
-                    std::hint::black_box((min, max, sum, sum_squares));
+                let (left_out, min, max, sum, sum_squares) =
+                    std::hint::black_box((left_out, min, max, sum, sum_squares));
                 let lanes = (0..LANES).map(|lane| Moments {
-                    count: groups.len() as u64,
+                    count: groups.len() as u64 - u64::from(left_out[lane]),
                     min: min[lane].into(),
                     max: max[lane].into(),
                     sum: sum[lane],
                     sum_squares: sum_squares[lane],
                 });
-                let singles = rest.iter().map(|&value| f64::from(value)).map(|value| Moments {
+                let singles = rest.iter().filter(|value| value.is_finite()).map(|&value| Moments {
                     count: 1,
-                    min: value,
-                    max: value,
-                    sum: value,
-                    sum_squares: value * value,
+                    min: value.into(),
+                    max: value.into(),
+                    sum: value.into(),
+                    sum_squares: square(value),
                 });
                 lanes.chain(singles).fold(Moments::NONE, Moments::merge)
             }
@@ -138,8 +168,8 @@ macro_rules! float {
             }
 
             #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
-            fn moments(chunk: &[$float]) -> Moments {
-                portable_moments(chunk)
+            fn moments<const CHECKS: bool>(chunk: &[$float]) -> Moments {
+                portable_moments::<CHECKS>(chunk)
             }
 
             #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
@@ -169,7 +199,11 @@ macro_rules! float {
                 }
 
                 fn moments(chunk: &[Self]) -> Moments {
-                    moments(chunk)
+                    moments::<false>(chunk)
+                }
+
+                fn finite_moments(chunk: &[Self]) -> Moments {
+                    moments::<true>(chunk)
                 }
 
                 fn locate(chunk: &[Self], grid: Grid, cells: &mut [u32]) {

@@ -1,18 +1,21 @@
 //! Histograms, for the Histograms and Distributions dashboards.
 
 mod auto;
-mod cells;
+mod census;
+mod counted;
+mod edges;
 mod fixed;
 mod grid;
 mod kernels;
 mod ready;
+mod sorted;
 mod tally;
 #[cfg(test)]
 mod tests;
 
-use crate::draft::Draft;
+use crate::draft::{Content, Draft, Kind};
 use crate::error::ensure;
-use crate::number::Numbers;
+use crate::number::{Numbers, count_non_finite};
 use crate::proto::HistogramProto;
 use crate::proto::summary::{Value, value};
 use crate::{Number, Result};
@@ -22,6 +25,9 @@ use tally::Tally;
 const MAX_BUCKETS: usize = 100_000;
 /// Cells count in 32 bits, which keeps more of them in cache.
 const MAX_VALUES: usize = u32::MAX as usize;
+/// Up to this many values are copied, and counted on the writer's thread. Counting has a fixed cost
+/// of some microseconds, and a larger copy is slow because its memory is new.
+const MAX_COPIED_VALUES: usize = 1 << 16;
 
 /// Values to be counted into buckets, or buckets that have been counted already.
 ///
@@ -56,8 +62,8 @@ struct Options<'a> {
     sums: Option<(f64, f64)>,
 }
 
-/// A histogram that has been counted.
-pub(crate) struct Counted {
+/// A histogram that has been counted or copied.
+pub(crate) struct Checked {
     /// `None` if no value was finite. TensorBoard would draw an empty histogram as a line at zero.
     pub(crate) draft: Option<Draft>,
     /// How many of the `len` values were NaN or infinite, and were left out.
@@ -121,7 +127,7 @@ impl<'a, T: Number> Histogram<'a, T> {
         self
     }
 
-    pub(crate) fn draft(self) -> Result<Counted> {
+    pub(crate) fn draft(self) -> Result<Checked> {
         draft(&Numbers::new(self.numbers), self.options)
     }
 }
@@ -132,28 +138,50 @@ impl<'a, T: Number, V: AsRef<[T]> + ?Sized> From<&'a V> for Histogram<'a, T> {
     }
 }
 
-fn draft(numbers: &Numbers<'_>, options: Options<'_>) -> Result<Counted> {
-    let (mut histogram, non_finite) = match options.ready {
+fn draft(numbers: &Numbers<'_>, options: Options<'_>) -> Result<Checked> {
+    let (len, Options { bins, ready, sums }) = (numbers.len(), options);
+    let (histogram, non_finite) = match ready {
         Some((min, counts)) => (ready::histogram(min, numbers, &counts)?, 0),
+        // Other bins can give a histogram far larger than the copy that the buffer has room for.
+        None if bins == Bins::Auto && len <= MAX_COPIED_VALUES => {
+            return Ok(match numbers.class().fits_f32() {
+                true => count_later(numbers.to_f32s(), sums),
+                false => count_later(numbers.to_f64s(), sums),
+            });
+        }
         None => {
-            let histogram = count(numbers, &options.bins)?;
-            let non_finite = numbers.len() - histogram.num as usize;
+            let histogram = count(numbers, &bins)?;
+            let non_finite = len - histogram.num as usize;
             (histogram, non_finite)
         }
     };
-    if let Some(sums) = options.sums {
+    let has_values = !histogram.bucket.is_empty();
+    let draft = has_values.then(|| Draft::values(summary(histogram, sums))).transpose()?;
+    Ok(Checked { draft, non_finite, len })
+}
+
+fn count_later<F: Float + Number + 'static>(copy: Vec<F>, sums: Option<(f64, f64)>) -> Checked {
+    let (len, non_finite, bytes) = (copy.len(), count_non_finite(&copy), size_of_val(&copy[..]));
+    let finish = move || {
+        Ok(Content::Values(summary(count_as::<F>(&Numbers::new(&copy), &Bins::Auto), sums)))
+    };
+    // Even the largest copy is counted in well under a millisecond.
+    let draft =
+        (non_finite < len).then(|| Draft { kind: Kind::Quick, ..Draft::deferred(bytes, finish) });
+    Checked { draft, non_finite, len }
+}
+
+fn summary(mut histogram: HistogramProto, sums: Option<(f64, f64)>) -> Vec<Value> {
+    if let Some(sums) = sums {
         (histogram.sum, histogram.sum_squares) = sums;
     }
-    let has_values = !histogram.bucket.is_empty();
-    let draft =
-        has_values.then(|| Draft::values(vec![Value::plain(value::Value::Histo(histogram))]));
-    Ok(Counted { draft: draft.transpose()?, non_finite, len: numbers.len() })
+    vec![Value::plain(value::Value::Histo(histogram))]
 }
 
 fn count(values: &Numbers<'_>, bins: &Bins) -> Result<HistogramProto> {
     let len = values.len();
     ensure!(len <= MAX_VALUES, "there are {len} values; expected at most {MAX_VALUES}");
-    fixed::check(bins)?;
+    edges::check(bins)?;
     Ok(if values.class().fits_f32() {
         count_as::<f32>(values, bins)
     } else {
@@ -168,9 +196,9 @@ fn count_as<F: Float>(values: &Numbers<'_>, bins: &Bins) -> HistogramProto {
     if count == 0 {
         return HistogramProto::default();
     }
-    let (bucket_limit, bucket) = match fixed::edges(bins, min, max) {
+    let (bucket_limit, bucket) = match edges::edges(bins, min, max) {
         _ if min == max => (vec![max], vec![count as f64]),
-        Some(edges) => fixed::buckets(values, edges, max),
+        Some(edges) => fixed::buckets::<F>(values, &moments, edges),
         None => auto::buckets::<F>(values, &moments, early),
     };
     HistogramProto { min, max, num: count as f64, sum, sum_squares, bucket_limit, bucket }

@@ -1,7 +1,7 @@
 //! Buckets that the user counted.
 
 use super::MAX_BUCKETS;
-use super::fixed::check_edges;
+use super::edges::check_edges;
 use crate::Result;
 use crate::error::ensure;
 use crate::number::Numbers;

@@ -100,7 +100,7 @@ fn normal(random: &mut Rng) -> f64 {
 
 type Distribution = (&'static str, fn(&mut Rng, usize) -> f64);
 
-const DISTRIBUTIONS: [Distribution; 23] = [
+const DISTRIBUTIONS: [Distribution; 24] = [
     ("normal", |r, _| normal(r)),
     ("outlier", |r, i| if i == 0 { 1000.0 } else { normal(r) }),
     ("outlier that a sample misses", |r, i| if i == 1 { 1e6 } else { normal(r) }),
@@ -129,13 +129,20 @@ const DISTRIBUTIONS: [Distribution; 23] = [
     }),
     ("any magnitude", |r, _| normal(r) * 10_f64.powi(r.i32(-300..300))),
     ("subnormal", |r, _| f64::from(f32::from_bits(r.u32(..5000)))),
+    ("decayed", |r, _| {
+        if r.u8(..) < 244 {
+            1e-40 * normal(r).abs()
+        } else {
+            normal(r) * 10_f64.powi(r.i32(-12..1))
+        }
+    }),
     ("diverged", |r, _| [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, normal(r)][r.usize(..4)]),
 ];
 
 #[test]
 fn auto_bins_draw_any_distribution_right() {
     for (name, sample) in DISTRIBUTIONS {
-        for len in [1, 2, 3, 10, 100, 512, 513, 5000, 60_000] {
+        for len in [1, 2, 3, 10, 100, 512, 513, 5000, 8193, 60_000] {
             let mut random = Rng::with_seed(len as u64);
             let values: Vec<f64> = (0..len).map(|index| sample(&mut random, index)).collect();
             assert_drawn_right(&format!("{name}, {len} f64"), &values);
@@ -164,7 +171,7 @@ fn auto_bins_draw_random_mixtures_right() {
 
 #[test]
 fn the_widest_range_is_counted() {
-    for len in [3, 3000] {
+    for len in [3, 3000, 9000] {
         let mut values: Vec<f64> = (0..len).map(|i| [f64::MIN, 1.0, f64::MAX][i % 3]).collect();
         for bins in [Bins::Auto, Bins::Uniform(7), Bins::TensorFlow] {
             let histogram = histogram(&values, bins);
@@ -184,8 +191,10 @@ fn the_dispatched_kernels_agree_with_the_portable_ones() {
                 let values: Vec<$float> =
                     (0..1003).map(|i| sample(&mut random, i) as $float).collect();
                 let (fast, portable) =
-                    (<$float>::moments(&values), $module::portable_moments(&values));
+                    (<$float>::moments(&values), $module::portable_moments::<false>(&values));
                 assert_eq!(format!("{fast:?}"), format!("{portable:?}"), "{name}");
+                let portable = $module::portable_moments::<true>(&values);
+                assert_eq!(<$float>::finite_moments(&values), portable, "{name}");
 
                 let grid = Grid::new([-0.5, 1e9].map(<$float>::key), 40 * <$float>::OCTAVE, 4096);
                 let (mut fast, mut portable) = ([0; 1003], [0; 1003]);
@@ -233,6 +242,32 @@ fn chosen_edges_count_every_value() {
     let exponential = rows(&histogram(&[1.0, 2.0, 1e28], Bins::TensorFlow));
     assert_counts_exact("exponential", &exponential, &[1.0, 2.0, 1e28]);
     assert!((exponential[1][1] / exponential[1][0] - 1.1).abs() < 1e-12);
+}
+
+#[test]
+fn chosen_edges_put_each_value_where_a_search_would() {
+    fn check<T: Number + Into<f64>>(name: &str, values: &[T], bins: Bins) {
+        let HistogramProto { bucket_limit, bucket, .. } = histogram(values, bins);
+        let inner = &bucket_limit[..bucket_limit.len().saturating_sub(1)];
+        let mut expected = vec![0.0; bucket.len()];
+        for value in values.iter().map(|&x| x.into()).filter(|x: &f64| x.is_finite()) {
+            expected[inner.partition_point(|&edge| edge <= value)] += 1.0;
+        }
+        assert_eq!(bucket, expected, "{name}");
+    }
+    for (name, sample) in DISTRIBUTIONS {
+        let mut random = Rng::with_seed(0);
+        let doubles: Vec<f64> = (0..3003).map(|index| sample(&mut random, index)).collect();
+        let singles: Vec<f32> = doubles.iter().map(|&x| x as f32).collect();
+        // Edges that are values, and edges that are just beside them.
+        let finite = singles.iter().map(|&x| f64::from(x)).filter(|x| x.is_finite()).take(50);
+        let mut edges: Vec<f64> = finite.flat_map(|x| [x.next_down(), x, x.next_up()]).collect();
+        edges.sort_unstable_by(f64::total_cmp);
+        for bins in [Bins::Uniform(30), Bins::Uniform(5000), Bins::TensorFlow, Bins::Edges(edges)] {
+            check(name, &doubles, bins.clone());
+            check(name, &singles, bins);
+        }
+    }
 }
 
 #[cfg(feature = "half")]
