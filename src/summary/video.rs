@@ -60,7 +60,7 @@ impl<'a> Video<'a> {
         Self { fps: to_f64(fps), ..self }
     }
 
-    /// The values that stand for none and all of a channel.
+    /// The values that are drawn as black and as white.
     pub fn range(mut self, range: RangeInclusive<impl Number>) -> Self {
         self.pixels.set_range(range);
         self
