@@ -31,7 +31,7 @@ impl Run {
         self.log.health().error()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_scalar(&mut self, label: Label<'_>, time: f64, value: f32) {
         if self.tags.pass_scalar(label, self.log.file_number()) {
             self.log

@@ -48,7 +48,7 @@ impl Tags {
     }
 
     /// A training loop logs its tags in the same order at each step, so a guess saves the hash.
-    #[inline]
+    #[inline(always)]
     fn find(&mut self, tag: &str) -> Option<&mut History> {
         let mut place = self.histories.get(self.latest)?.successor;
         if *self.histories[place].tag != *tag {

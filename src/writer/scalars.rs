@@ -34,12 +34,8 @@ impl SummaryWriter {
         let Some(run) = &self.run else { return Ok(()) };
         let (tag, step) = (tag.into(), step.into());
         let label = run.label(&tag, step)?;
-        if overflows_f32(value) {
-            return run.add_scalars(once((label, to_f64(value))), step);
-        }
-        if let Some(copy) = run.key_metrics.copy_of(label) {
-            let both = [label, copy].map(|label| (label, to_f32(value)));
-            return run.pipeline.queue()?.push_scalars(both.into_iter(), step.given_time());
+        if overflows_f32(value) || !run.key_metrics.is_empty() {
+            return run.add_unusual_scalar(label, to_f64(value), step);
         }
         run.pipeline.queue()?.push_scalar(label, step.given_time(), to_f32(value))
     }
@@ -70,7 +66,7 @@ impl SummaryWriter {
             || Metric::BLANK,
             |metrics| {
                 // A hash map's order changes from run to run, and the file should not.
-                metrics.sort_by(|a, b| a.tag.name().cmp(b.tag.name()));
+                metrics.sort_by(|a, b| a.tag.name().bytes().cmp(b.tag.name().bytes()));
                 let Some(first) = metrics.first() else { return run.add_scalars(empty(), step) };
                 let label = run.label(&first.tag, step)?;
                 metrics.iter().try_for_each(|Metric { tag, .. }| run.label(tag, step).map(drop))?;
@@ -123,8 +119,13 @@ impl SummaryWriter {
 }
 
 impl Target {
-    /// Logs all of the values or none, and warns of any that is too large to be stored.
+    #[cold]
     #[inline(never)]
+    fn add_unusual_scalar(&self, label: Label<'_>, value: f64, step: Step) -> Result<()> {
+        self.add_scalars(once((label, value)), step)
+    }
+
+    /// Logs all of the values or none, and warns of any that is too large to be stored.
     pub(super) fn add_scalars<'a>(
         &'a self,
         values: impl Iterator<Item = (Label<'a>, f64)> + Clone,

@@ -16,7 +16,7 @@ const DRAFT_WEIGHT: usize = 4;
 const POOL_POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 impl Queue {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_scalar(
         &self,
         label: Label<'_>,
@@ -29,7 +29,7 @@ impl Queue {
     /// The hot path: one lock, one stamp and two appends for each value.
     ///
     /// `values` is run more than once, and under the lock, so it must not call the user's code.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_scalars<'a>(
         &self,
         values: impl Iterator<Item = (Label<'a>, f32)> + Clone,

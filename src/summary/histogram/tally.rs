@@ -7,7 +7,9 @@ use super::kernels::Float;
 use crate::number::{CHUNK, Numbers};
 
 /// How many powers of two get cells, down from the greatest magnitude.
-const OCTAVES: i64 = 31;
+const OCTAVES: i64 = 20;
+/// The same for many values, whose outliers are further out, and for the headroom of a guess.
+const MORE_OCTAVES: i64 = 31;
 /// Enough for 1,024 cells in each of them, on both sides of zero, which seldom need refining.
 const MAX_CELLS: usize = 1 << 16;
 const MIN_CELLS: usize = 1 << 11;
@@ -27,13 +29,14 @@ const GROUP_LEN: usize = 16;
 /// How many values are looked at to find the most common cell.
 const CROWD_SAMPLE_LEN: usize = 32;
 
-/// More cells than values would cost more to set up than they save.
+/// Many more cells than values would cost more to set up than they save.
 pub(super) fn max_cells(values: usize) -> usize {
-    values.clamp(MIN_CELLS, MAX_CELLS)
+    values.saturating_mul(2).clamp(MIN_CELLS, MAX_CELLS)
 }
 
 pub(super) fn grid_for<F: Float>(keys: [i64; 2], values: usize) -> Grid {
-    Grid::new(keys, OCTAVES * F::OCTAVE, max_cells(values))
+    let octaves = if values < MIN_GUESSED_LEN { OCTAVES } else { MORE_OCTAVES };
+    Grid::new(keys, octaves * F::OCTAVE, max_cells(values))
 }
 
 pub(super) struct Tally {

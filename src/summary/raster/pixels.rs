@@ -105,7 +105,9 @@ impl<'a> Pixels<'a> {
             }),
             _ => self.numbers.f64_chunks(|chunk| {
                 let levels = chunk.iter().map(|value| (value * gain - black * gain) as f32);
-                bytes.extend(levels.inspect(|&level| is_suspect |= is_far_out(level)).map(to_byte));
+                bytes.extend(
+                    levels.inspect(|&level| is_suspect |= reach(level) > MAX_REACH).map(to_byte),
+                );
             }),
         }
         let warning = is_suspect.then(|| self.warning(black, white)).flatten();
@@ -151,20 +153,23 @@ impl<'a> Pixels<'a> {
 fn quantize(values: &[f32], black: f32, gain: f32, out: &mut Vec<u8>) -> bool {
     let start = out.len();
     out.resize(start + values.len(), 0);
-    let mut far_out = 0_u32;
+    let mut furthest = 0;
     for (byte, value) in out[start..].iter_mut().zip(values) {
         let level = (value - black) * gain;
-        far_out |= u32::from(is_far_out(level));
+        furthest = furthest.max(reach(level));
         *byte = to_byte(level);
     }
-    far_out != 0
+    furthest > MAX_REACH
 }
 
-/// Whether a level, which should be from 0 to 255, is NaN or might deserve a warning.
+/// How far outside 0 to 255 a level may be before it might deserve a warning.
+const MARGIN: f32 = 255.0 * ALLOWED_OVERSHOOT as f32;
+const MAX_REACH: u32 = reach(255.0 + MARGIN);
+
+/// Grows with the level, and is greater still for NaN and below the margin, as such bits are.
 #[inline(always)]
-fn is_far_out(level: f32) -> bool {
-    let is_near = (level - 127.5).abs() <= 127.5 + 255.0 * ALLOWED_OVERSHOOT as f32;
-    !is_near
+const fn reach(level: f32) -> u32 {
+    (level + MARGIN).to_bits()
 }
 
 /// Clamps and rounds a level. NaN gives 0. Unlike a cast, this vectorises well.
@@ -173,8 +178,8 @@ fn to_byte(level: f32) -> u8 {
     // At this size a float's last bit is worth one, so adding it leaves the integer in the low bits.
     const ROUNDER: f32 = (1 << 23) as f32;
     let level = if level > 0.0 { level } else { 0.0 };
-    let level = if level < 255.0 { level } else { 255.0 };
-    (level + ROUNDER).to_bits() as u8
+    let rounded = (level + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i32;
+    rounded.clamp(0, 255) as u8
 }
 
 impl Frames {
