@@ -1,4 +1,4 @@
-"""Times tensorboardX for src/python.rs. Give it `calls LOG_DIR TAG...` or `model LOG_DIR SIZE...`."""
+"""Times tensorboardX for src/python.rs: `calls LOG_DIR TAG...` or `model LOG_DIR SIZE...`."""
 
 import sys
 from time import perf_counter_ns

@@ -155,7 +155,7 @@ impl Batch {
     pub(super) fn drain(&mut self, mut take: impl FnMut(Label<'_>, Stamp, Payload)) {
         let mut drafts = self.drafts.drain(..);
         let mut text = self.text.as_str();
-        for entry in self.entries.drain(..) {
+        for entry in &self.entries {
             let (tag, description);
             (tag, text) = text.split_at(entry.tag_len.into());
             (description, text) = text.split_at(entry.description_len.into());
@@ -169,6 +169,7 @@ impl Batch {
         }
         drop(drafts);
         self.drafts.shrink_to(SPARE_DRAFTS);
+        self.entries.clear();
         self.text.clear();
         self.draft_bytes = 0;
     }

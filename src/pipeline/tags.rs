@@ -60,7 +60,7 @@ impl Tags {
     }
 
     /// Takes note of a scalar and returns `true`, if there is nothing to warn of or describe.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pass_scalar(&mut self, label: Label<'_>, file: u64) -> bool {
         let Some(history) = self.find(label.tag) else { return false };
         let is_described = match history.description {

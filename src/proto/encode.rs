@@ -27,7 +27,7 @@ pub(crate) fn append(event: &Event, out: &mut Vec<u8>) {
 }
 
 /// The bytes that prost gives for one scalar, several times faster.
-#[inline]
+#[inline(always)]
 pub(crate) fn append_scalar(wall_time: f64, step: i64, tag: &str, value: f32, out: &mut Vec<u8>) {
     // The usual event has a time, and three nested lengths that each take one byte.
     let summary_len = tag.len() + 9;

@@ -66,7 +66,7 @@ pub(super) fn checked_length(bytes: &[u8; HEADER_LEN]) -> Option<u64> {
 }
 
 /// Appends one record to `out`, with whatever `fill` appends as its data.
-#[inline]
+#[inline(always)]
 pub(crate) fn append(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>)) {
     let start = out.len();
     out.extend_from_slice(&[0; HEADER_LEN]);

@@ -134,7 +134,7 @@ impl EventLog {
         len + self.pending_bytes() as u64 >= self.storage.rotate_bytes
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_event(&mut self, fill: impl FnOnce(&mut Vec<u8>)) {
         self.pending.push_event(fill);
     }

@@ -22,7 +22,7 @@ impl Pending {
         &self.bytes
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_event(&mut self, fill: impl FnOnce(&mut Vec<u8>)) {
         record::append(&mut self.bytes, fill);
         self.events += 1;
