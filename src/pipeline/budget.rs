@@ -78,6 +78,11 @@ impl Budget {
         self.shared_bytes().saturating_sub(usage.total() - usage.small).max(self.buffer_bytes / 8)
     }
 
+    /// A copy must stay a small event, and must not take room that events may come to need.
+    pub(super) fn room_for_copy(self, usage: Usage) -> usize {
+        if usage.total() < self.buffer_bytes / 4 { self.batch_bytes() / 3 } else { 0 }
+    }
+
     /// Whether failing runs hold so much that they cannot be given another `bytes`.
     pub(super) fn is_full_of_failures(self, usage: Usage, bytes: usize) -> bool {
         usage.failing + bytes.max(self.batch_bytes()) > self.shared_bytes()

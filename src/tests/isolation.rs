@@ -53,6 +53,19 @@ fn an_embedding_that_fails_costs_no_scalar_and_no_other_embedding() {
 }
 
 #[test]
+fn copied_histograms_do_not_use_up_the_buffer_of_a_failing_run() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder().buffer_bytes(1 << 20));
+    store.trouble(Write, "", Fail(StorageFull));
+    // As copies, these would take four times the buffer.
+    let values: Vec<f32> = (0..5000).map(|index| index as f32).collect();
+    (0..100).for_each(|step| writer.add_histogram("w", &values, step).unwrap());
+    store.heal();
+    writer.close().unwrap();
+    assert_eq!(store.steps("", "w"), (0..100).collect::<Vec<_>>());
+}
+
+#[test]
 fn each_embedding_that_fails_is_reported_and_retried_unasked() {
     let store = Scripted::default();
     let writer = store.open(store.builder());

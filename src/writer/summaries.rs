@@ -19,8 +19,8 @@ pub(super) const BEFORE_ANY_PURGE: i64 = -1;
 impl SummaryWriter {
     /// Logs the distribution of some values, for the Histograms and Distributions dashboards.
     ///
-    /// With the default bins, up to 65,536 values are copied, and the writer's thread counts them.
-    /// Otherwise they are counted during the call, in linear time and without a copy.
+    /// A large input is counted during the call, in linear time and without a copy. A small one, of
+    /// up to about 40,000 `f32`, is usually copied, and the writer's thread counts it.
     ///
     /// NaNs and infinities are left out, and are counted and reported as by [`watch`](Self::watch):
     /// a diverged model does not end the job. If there is no finite value, no histogram is logged,
@@ -45,9 +45,11 @@ impl SummaryWriter {
         let Some(run) = &self.run else { return Ok(()) };
         let (tag, step) = (tag.into(), step.into());
         let (label, time) = (run.label(&tag, step)?, step.given_time());
-        let checked = values.into().draft().map_err(|error| error.for_tag(label.tag))?;
+        let queue = run.pipeline.queue()?;
+        let checked =
+            values.into().draft(queue.room_for_copy()).map_err(|error| error.for_tag(label.tag))?;
         run.add_non_finite(label, time, checked.non_finite, checked.len)?;
-        checked.draft.map_or(Ok(()), |draft| run.pipeline.queue()?.push_draft(label, time, draft))
+        checked.draft.map_or(Ok(()), |draft| queue.push_draft(label, time, draft))
     }
 
     /// Logs a picture. The call copies the pixels as bytes, and the writer's thread makes the PNG.

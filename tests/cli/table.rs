@@ -116,6 +116,9 @@ fn system_metrics_and_copies_of_named_metrics_are_shown_only_if_asked_for() {
     append(dir.path().join("a/system-host"), 1, &[curve("system/cpu", [1])]);
     let csv = output(&dir, "table . --format csv");
     assert_eq!(csv, "run,lr,r:last,r:min,r:max\na,1,2.0,2.0,2.0\n");
+    let out = tempfile::tempdir().unwrap();
+    output(&dir, &format!("aggregate . {}", out.path().display()));
+    assert!(!output(&out, "export .").contains("#key/"));
     let all = output(&dir, "table . --format csv --tag *");
     assert!(all.contains("#key/r:last") && all.contains("system-host/system/cpu:last"), "{all}");
 }

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::logs::{Alias, ByTag, Logs};
 use crate::names::no_match;
 use crate::show::{and_more, setting};
-use crate::tensorboard::{SYSTEM_RUN_PREFIX, SYSTEM_TAG_PREFIX};
+use crate::tensorboard::{KEY_METRIC_PREFIX, SYSTEM_RUN_PREFIX, SYSTEM_TAG_PREFIX};
 
 /// The key that groups trials by the directory that holds them, unless a hyperparameter has it.
 pub(crate) const PARENT: &str = "parent";
@@ -111,7 +111,9 @@ pub(crate) fn scalars<S: Default + Send>(
             }
         }
         if logs.filter.tags.is_empty() {
-            metrics.retain(|metric, _| !metric.is_of_system());
+            metrics.retain(|metric, _| {
+                !metric.is_of_system() && !metric.tag.starts_with(KEY_METRIC_PREFIX)
+            });
         }
         Ok(metrics)
     })?;

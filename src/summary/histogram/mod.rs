@@ -25,9 +25,6 @@ use tally::Tally;
 const MAX_BUCKETS: usize = 100_000;
 /// Cells count in 32 bits, which keeps more of them in cache.
 const MAX_VALUES: usize = u32::MAX as usize;
-/// Up to this many values are copied, and counted on the writer's thread. Counting has a fixed cost
-/// of some microseconds, and a larger copy is slow because its memory is new.
-const MAX_COPIED_VALUES: usize = 1 << 16;
 
 /// Values to be counted into buckets, or buckets that have been counted already.
 ///
@@ -127,8 +124,9 @@ impl<'a, T: Number> Histogram<'a, T> {
         self
     }
 
-    pub(crate) fn draft(self) -> Result<Checked> {
-        draft(&Numbers::new(self.numbers), self.options)
+    /// Values that fit in `room` bytes are copied, since counting them has a fixed cost.
+    pub(crate) fn draft(self, room: usize) -> Result<Checked> {
+        draft(&Numbers::new(self.numbers), self.options, room)
     }
 }
 
@@ -138,12 +136,13 @@ impl<'a, T: Number, V: AsRef<[T]> + ?Sized> From<&'a V> for Histogram<'a, T> {
     }
 }
 
-fn draft(numbers: &Numbers<'_>, options: Options<'_>) -> Result<Checked> {
+fn draft(numbers: &Numbers<'_>, options: Options<'_>, room: usize) -> Result<Checked> {
     let (len, Options { bins, ready, sums }) = (numbers.len(), options);
+    let value_bytes = if numbers.class().fits_f32() { 4 } else { 8 };
     let (histogram, non_finite) = match ready {
         Some((min, counts)) => (ready::histogram(min, numbers, &counts)?, 0),
         // Other bins can give a histogram far larger than the copy that the buffer has room for.
-        None if bins == Bins::Auto && len <= MAX_COPIED_VALUES => {
+        None if bins == Bins::Auto && len <= room / value_bytes => {
             return Ok(match numbers.class().fits_f32() {
                 true => count_later(numbers.to_f32s(), sums),
                 false => count_later(numbers.to_f64s(), sums),

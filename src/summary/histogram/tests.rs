@@ -225,6 +225,25 @@ fn values_that_are_not_finite_are_left_out() {
 }
 
 #[test]
+fn a_copy_gives_the_same_histogram_as_counting_in_the_call() {
+    fn check<T: Number>(values: &[T]) {
+        let [copied, counted] = [usize::MAX, 0].map(|room| {
+            let checked = Histogram::new(values).sums(1, 2).draft(room).unwrap();
+            let summary = checked.draft.map(|draft| match (draft.finish)() {
+                Ok(Content::Values(summary)) => summary,
+                _ => panic!("the draft gave no summary"),
+            });
+            (summary, checked.non_finite)
+        });
+        assert_eq!(copied, counted);
+    }
+    check(&[0.5_f32, f32::NAN, -1.0, 3.0]);
+    check(&[f64::INFINITY]);
+    check(&[1_i64 << 40, 1 + (1 << 40), 7]);
+    check::<u8>(&[]);
+}
+
+#[test]
 fn equal_values_make_one_bucket() {
     for bins in [Bins::Auto, Bins::Uniform(10), Bins::TensorFlow, Bins::Edges(vec![0.0, 9.0])] {
         assert_eq!(rows(&histogram(&[5; 4], bins)), [[5.0, 5.0, 4.0]]);
@@ -304,7 +323,7 @@ fn bad_bins_and_buckets_are_refused() {
         (Histogram::new(&values).bins(Bins::Edges(vec![f64::NAN])), "edge 0 is NaN"),
     ];
     for (histogram, expected) in cases {
-        let error = histogram.draft().err().unwrap();
+        let error = histogram.draft(1000).err().unwrap();
         assert_eq!(error.kind(), ErrorKind::InvalidInput);
         assert!(error.to_string().contains(expected), "{error}");
     }

@@ -8,7 +8,6 @@ use crate::Result;
 use crate::logs::Logs;
 use crate::names::Taken;
 use crate::sheet::hparam_types;
-use crate::tensorboard::KEY_METRIC_PREFIX;
 use crate::trials::{self, Group, Metric};
 
 pub(super) struct Results {
@@ -131,10 +130,7 @@ impl Results {
         rows: impl Iterator<Item = (String, Vec<Option<HParam>>, Vec<usize>)>,
     ) -> Result<Self> {
         let extents = trials::scalars(logs, trials, Extent::add)?;
-        let mut metrics: BTreeSet<&Metric> = extents.iter().flat_map(BTreeMap::keys).collect();
-        if logs.filter.tags.is_empty() {
-            metrics.retain(|metric| !metric.tag.starts_with(KEY_METRIC_PREFIX));
-        }
+        let metrics: BTreeSet<&Metric> = extents.iter().flat_map(BTreeMap::keys).collect();
         let mut taken = Taken::default();
         let names: Vec<_> = metrics.iter().map(|metric| taken.take(&metric.name(), "./")).collect();
         let rows = rows.map(|(label, settings, members)| {
