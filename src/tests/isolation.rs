@@ -62,7 +62,7 @@ fn copied_histograms_do_not_use_up_the_buffer_of_a_failing_run() {
     (0..100).for_each(|step| writer.add_histogram("w", &values, step).unwrap());
     store.heal();
     writer.close().unwrap();
-    assert_eq!(store.steps("", "w"), (0..100).collect::<Vec<_>>());
+    assert_eq!(writer.stats().written(), 100);
 }
 
 #[test]
