@@ -34,7 +34,7 @@ impl<'a> Line<'a> {
 
     pub(super) fn of_group(name: String, curves: &[&Curve], smoothing: f64) -> Self {
         let curves: Vec<_> = curves.iter().map(|curve| smoothed(curve, smoothing)).collect();
-        let means = Curve::mean(&curves.iter().map(Cow::as_ref).collect::<Vec<_>>());
+        let means = Curve::mean(&curves);
         let point = |mean: &Mean| (mean.step(), mean.value());
         let spread = means.iter().map(|mean| mean.std().unwrap_or(0.0)).collect();
         let label = format!("{name} ({})", counted(curves.len() as u64, "run"));
