@@ -75,8 +75,11 @@ impl Directory {
         let may_be_file = match &listed {
             // A bucket lists an object as an empty directory.
             Ok(listed) => listed.is_empty() && self.store.is_remote(),
-            // Windows can give either of these for a file.
-            Err(error) => matches!(error.kind(), ErrorKind::NotADirectory | ErrorKind::NotFound),
+            // Windows can give any of these for a file.
+            Err(error) => matches!(
+                error.kind(),
+                ErrorKind::NotADirectory | ErrorKind::NotFound | ErrorKind::InvalidFilename
+            ),
         };
         if may_be_file && let Some(file) = self.as_one_file() {
             return Ok(Opened::File(file));

@@ -1,7 +1,7 @@
 //! Values, times, warnings and the timer.
 
 use std::collections::HashMap;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use tensorlog::read::Run;
 use tensorlog::{ErrorKind, HParams, PrCurve, Step, SummaryWriter};
@@ -11,12 +11,12 @@ use crate::{file_names, points, watched};
 #[test]
 fn the_timer_writes_without_being_asked() {
     let dir = tempfile::tempdir().unwrap();
-    let (builder, reports) = watched(&dir);
-    let writer = builder.build().unwrap();
+    let writer = SummaryWriter::new(&dir).unwrap();
     (0..20).for_each(|step| writer.add_scalar("x", step, step).unwrap());
-    // Its warning is the signal: a round of the flusher reports after it has written.
-    writer.add_pr_curve("signal", PrCurve::new(&[1], &[f32::NAN]), 0).unwrap();
-    reports.recv().unwrap();
+    let start = Instant::now();
+    while writer.stats().written() < 20 && start.elapsed() < Duration::from_secs(60) {
+        std::thread::yield_now();
+    }
     assert_eq!(points(&dir, "x").len(), 20);
 }
 
