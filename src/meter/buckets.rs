@@ -4,6 +4,7 @@
 //! the Distributions tab has a bucket to itself, so that interpolating within it changes nothing.
 
 use super::sketch::Sketch;
+use crate::number::saturate;
 use crate::proto::HistogramProto;
 use crate::tensorboard::{DRAWN_BINS, DRAWN_QUANTILES};
 
@@ -36,7 +37,7 @@ pub(super) fn histogram(sketch: &mut Sketch) -> HistogramProto {
     cuts.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
     cuts.dedup();
 
-    let num = count as f64;
+    let (num, sum, sum_squares) = (count as f64, saturate(sum), saturate(sum_squares));
     let mut histogram = HistogramProto { min, max, num, sum, sum_squares, ..Default::default() };
     let mut counted = 0;
     for (left, edge) in cuts {

@@ -89,6 +89,12 @@ fn quantiles_are_right_once_values_are_thinned() {
 }
 
 #[test]
+fn the_sums_of_huge_values_stay_finite() {
+    let HistogramProto { sum, sum_squares, .. } = histogram(&mut sketch_of(&[f64::MAX; 2]));
+    assert_eq!([sum, sum_squares], [f64::MAX; 2]);
+}
+
+#[test]
 fn merged_sketches_are_as_good_as_one() {
     for (name, draw) in STREAMS {
         let values = stream(draw, 20_000);

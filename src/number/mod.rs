@@ -88,6 +88,11 @@ pub(crate) fn overflows_f32<T: Number>(value: T) -> bool {
     !T::CLASS.fits_f32() && to_f32(value).is_infinite() && to_f64(value).is_finite()
 }
 
+/// Makes a histogram's sum finite. Huge values can overflow it, and that is no divergence.
+pub(crate) fn saturate(sum: f64) -> f64 {
+    if sum.is_nan() { 0.0 } else { sum.clamp(f64::MIN, f64::MAX) }
+}
+
 /// How many of the values are NaN or infinite.
 #[inline]
 pub(crate) fn count_non_finite<T: Number>(values: &[T]) -> usize {

@@ -147,12 +147,12 @@ impl Queue {
         }
     }
 
-    /// Refuses a writer that is closed.
     /// The most bytes that a call may copy to spare itself the work of reducing them.
     pub(crate) fn room_for_copy(&self) -> usize {
         self.budget.room_for_copy(self.lock().usage())
     }
 
+    /// Refuses a writer that is closed.
     pub(crate) fn check_open(&self) -> Result<()> {
         self.check_phase(&self.lock())
     }

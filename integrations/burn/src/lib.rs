@@ -2,7 +2,7 @@
 //!
 //! - [`TensorBoardLogger`] charts the metrics of a `SupervisedTraining`, per batch and per epoch.
 //! - [`BurnWriterExt`] logs histograms and norms of a module's weights and gradients, watches them
-//!   for NaNs, and lists them in a table. It also logs one tensor, as a scalar or a histogram.
+//!   for NaNs, and lists them in a table.
 //!
 //! One line adds the logger to a training run:
 //!

@@ -15,44 +15,6 @@ use crate::module::parameters;
 /// The methods take float tensors and parameters, of any precision or quantized, on any device.
 /// Running statistics count as weights. A disabled writer reads nothing.
 pub trait BurnWriterExt: Sealed {
-    /// Logs a tensor of one element, of any rank, as [`add_scalar`](SummaryWriter::add_scalar)
-    /// logs a number.
-    ///
-    /// ```
-    /// # use burn::prelude::*;
-    /// # use tensorlog_burn::BurnWriterExt;
-    /// # let dir = tempfile::tempdir()?;
-    /// # let writer = tensorlog::SummaryWriter::new(&dir)?;
-    /// let losses = Tensor::<1>::from_data([0.3, 0.4], &Device::flex());
-    /// writer.add_tensor_scalar("loss", &losses.mean(), 1)?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    fn add_tensor_scalar<'t, const D: usize>(
-        &self,
-        tag: impl Into<Tag<'t>>,
-        tensor: &Tensor<D>,
-        step: impl Into<Step>,
-    ) -> Result<(), Error>;
-
-    /// Logs the distribution of a tensor's elements, as
-    /// [`add_histogram`](SummaryWriter::add_histogram) does. They are copied to the host first.
-    ///
-    /// ```
-    /// # use burn::prelude::*;
-    /// # use tensorlog_burn::BurnWriterExt;
-    /// # let dir = tempfile::tempdir()?;
-    /// # let writer = tensorlog::SummaryWriter::new(&dir)?;
-    /// let activations = Tensor::<2>::ones([32, 128], &Device::flex());
-    /// writer.add_tensor_histogram("activations", &activations, 1)?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    fn add_tensor_histogram<'t, const D: usize>(
-        &self,
-        tag: impl Into<Tag<'t>>,
-        tensor: &Tensor<D>,
-        step: impl Into<Step>,
-    ) -> Result<(), Error>;
-
     /// Logs a histogram of each float parameter of `module`, and of its gradient if it has one.
     ///
     /// The tags are `weights/<name>` and `gradients/<name>`, where the name is a path such as
@@ -185,31 +147,6 @@ pub trait Sealed {}
 impl Sealed for SummaryWriter {}
 
 impl BurnWriterExt for SummaryWriter {
-    fn add_tensor_scalar<'t, const D: usize>(
-        &self,
-        tag: impl Into<Tag<'t>>,
-        tensor: &Tensor<D>,
-        step: impl Into<Step>,
-    ) -> Result<(), Error> {
-        tensorlog_model::add_scalar(self, &tag.into(), &Elements::of(tensor.clone()), step.into())
-            .map_err(Error)
-    }
-
-    fn add_tensor_histogram<'t, const D: usize>(
-        &self,
-        tag: impl Into<Tag<'t>>,
-        tensor: &Tensor<D>,
-        step: impl Into<Step>,
-    ) -> Result<(), Error> {
-        tensorlog_model::add_histogram(
-            self,
-            &tag.into(),
-            &Elements::of(tensor.clone()),
-            step.into(),
-        )
-        .map_err(Error)
-    }
-
     fn add_module<'a>(
         &self,
         module: &impl Module,

@@ -6,7 +6,7 @@
 use multiversion::multiversion;
 
 use super::grid::Grid;
-use crate::number::Numbers;
+use crate::number::{Numbers, saturate};
 
 const LANES: usize = 16;
 /// The square of anything less is subnormal.
@@ -69,8 +69,6 @@ impl Moments {
             total = total.merge(moments);
             visit(chunk);
         });
-        // Sums of huge f64 values can overflow, and a reader expects numbers.
-        let saturate = |sum: f64| if sum.is_nan() { 0.0 } else { sum.clamp(f64::MIN, f64::MAX) };
         Self { sum: saturate(total.sum), sum_squares: saturate(total.sum_squares), ..total }
     }
 

@@ -216,20 +216,3 @@ fn the_table_and_the_total_norm_count_tied_weights_once() {
     let norms = all_scalars(run(|writer| Ok(writer.add_module_norms(&network, None, 1)?)));
     assert_eq!(norms[3..], [("total_norm/weights".to_owned(), 35.0)]);
 }
-
-#[test]
-fn one_tensor_is_logged_as_a_scalar_or_a_histogram() {
-    let values = Tensor::<2>::from_data([[1.0, 2.0], [3.0, 6.0]], &Device::flex().autodiff());
-    for dtype in [FloatDType::F16, FloatDType::BF16, FloatDType::F32, FloatDType::F64] {
-        let values = values.clone().cast(dtype);
-        let dir = run(|writer| Ok(writer.add_tensor_histogram("x", &values, 1)?));
-        assert_histograms(dir, &[("x", &[1.0, 2.0, 3.0, 6.0])]);
-        let dir = run(|writer| {
-            let error = writer.add_tensor_scalar("x", &values, 1).unwrap_err();
-            assert_eq!(error.kind(), ErrorKind::InvalidInput);
-            assert_eq!(error.to_string(), r#"tag "x": the shape is [2, 2]; expected one element"#);
-            Ok(writer.add_tensor_scalar("x", &values.clone().sum(), 1)?)
-        });
-        assert_scalars(dir, &[("x", 12.0)]);
-    }
-}
