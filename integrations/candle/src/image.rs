@@ -24,7 +24,7 @@ use crate::elements::Elements;
 ///
 /// let depth = Tensor::randn(0_f32, 5.0, (64, 64), &Device::Cpu)?;
 /// writer.add_tensor_image("depth", TensorImage::new(&depth).normalize(), 1)?;
-/// # Ok::<(), Box<dyn std::error::Cause>>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct TensorImage<'a> {
