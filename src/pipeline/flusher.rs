@@ -43,6 +43,8 @@ pub(super) struct Flusher {
     last_write: Duration,
     /// Counts the checks of idle runs, which take turns.
     turn: usize,
+    /// The runs that fail have had their last try.
+    is_closing: bool,
     /// Events that a purge covered before they were encoded. They count as written.
     purged_events: u64,
     /// Events that could not be encoded.
@@ -64,6 +66,7 @@ impl Flusher {
             burst_end: None,
             last_write: Duration::ZERO,
             turn: 0,
+            is_closing: false,
             purged_events: 0,
             lost_events: 0,
             queue,

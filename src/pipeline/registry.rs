@@ -44,12 +44,12 @@ pub fn flush_all() -> Result<()> {
     Queue::flush_together(&queues, Level::Flush, |_, result| result)
 }
 
-/// Flushes rather than closes, since other threads and exit handlers may still log.
+/// Syncs rather than closes, since other threads and exit handlers may still log.
 pub(super) extern "C" fn at_exit() {
     IS_EXITING.store(true, Relaxed);
     let queues = QUEUES.lock().clone();
     queues.iter().for_each(|queue| queue.flush_each_call());
-    _ = Queue::flush_together(&queues, Level::Flush, |queue, result| {
+    _ = Queue::flush_together(&queues, Level::Sync, |queue, result| {
         queue.count_losses(result).inspect_err(|error| queue.reporter.report(error.clone()))
     });
 }

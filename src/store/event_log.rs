@@ -25,8 +25,6 @@ const MAX_RETRY_DELAY: Duration = Duration::from_secs(1);
 const MAX_REFUSAL: Duration = Duration::from_secs(2);
 /// A writer's later runs close their file between writes.
 const MAX_OPEN_FILES: usize = 32;
-/// Two of a run's files that are too short within this time mean that lengths are out of date.
-const STALE_LENGTH_WINDOW: Duration = Duration::from_secs(600);
 
 /// Gives a tag's description, unless the file with this number has been given it already.
 pub(crate) type Descriptions<'a> = &'a mut dyn FnMut(&str, u64) -> Option<Box<str>>;
@@ -45,8 +43,8 @@ pub(crate) struct EventLog {
     written_events: u64,
     health: Health,
     max_refusal: Duration,
-    /// When a file was last found shorter than what had been written to it.
-    found_short_at: Option<Instant>,
+    /// A file has been found shorter than what had been written to it.
+    was_short: bool,
     /// Kept for good: the system may have dropped the data, and a later sync would not say so.
     failed_sync: Option<Error>,
     reports: Vec<Error>,
@@ -60,6 +58,8 @@ struct OpenFile {
     len: u64,
     /// How much of the first pending record it holds besides.
     torn: usize,
+    /// The greatest length that the file system has given for it.
+    seen_len: u64,
     has_events: bool,
     is_synced: bool,
     /// It has been closed or synced since the last write.
@@ -91,7 +91,7 @@ impl EventLog {
             written_events: 0,
             health: Health::Working,
             max_refusal: MAX_REFUSAL,
-            found_short_at: None,
+            was_short: false,
             failed_sync: None,
             reports: Vec::new(),
         }
@@ -174,7 +174,8 @@ impl EventLog {
                 self.leave_file(descriptions);
             }
             if self.pending_bytes() == 0 {
-                return Ok(());
+                // Straight after a write, a short length is out of date, and no truncation.
+                return if self.was_short { self.check_file(descriptions) } else { Ok(()) };
             } else if self.file.is_none() {
                 self.start_file()?;
             }
@@ -224,6 +225,7 @@ impl EventLog {
             created: Instant::now(),
             len: 0,
             torn: 0,
+            seen_len: 0,
             has_events: false,
             is_synced: false,
             is_paused: false,
@@ -274,7 +276,7 @@ impl EventLog {
             Err(error) => error,
         };
         let is_refused = file.may_refuse_reopening() && os::is_refusal(&error);
-        if is_refused || (file.len > 0 && error.kind() == Kind::Unsupported) {
+        if is_refused || (file.len > 0 && os::is_file_ended(&error)) {
             refuses_reopening.fetch_or(is_refused, Relaxed);
             self.leave_file(descriptions);
             return Ok(());
@@ -304,15 +306,21 @@ impl EventLog {
         let Some(file) = &mut self.file else { return Ok(()) };
         let (path, expected) = (file.path.clone(), file.len + file.torn as u64);
         let has_failed = file.refusal.is_some();
-        let problem = match self.storage.stall.watch(|| file.sink.len()) {
-            Ok(len) if len == expected => return Ok(()),
+        let found = self.storage.stall.watch(|| file.sink.len());
+        file.seen_len = file.seen_len.max(*found.as_ref().unwrap_or(&0));
+        let may_hide_bytes = has_failed && self.storage.has_stale_lengths.load(Relaxed);
+        let not_shrunk = file.seen_len..expected;
+        let problem = match found {
+            Ok(len) if len == expected && !may_hide_bytes => return Ok(()),
             // After a failed write, only the true length tells where to go on.
-            Ok(len) if len < expected && !has_failed && self.is_length_stale() => return Ok(()),
-            Ok(len) if len > expected && has_failed => {
+            Ok(len) if not_shrunk.contains(&len) && !has_failed && self.is_length_stale() => {
+                return Ok(());
+            }
+            Ok(len) if len >= expected && has_failed => {
                 let found = self.read_back(&path, expected);
                 let found = found.map_err(|error| Error::io("read back", &path, error))?;
                 self.advance(found);
-                if expected + found as u64 == len {
+                if expected + found as u64 >= len {
                     return Ok(());
                 }
                 "a failed write left stray bytes in the file".to_owned()
@@ -330,15 +338,14 @@ impl EventLog {
         Ok(())
     }
 
-    /// Takes note of a file that is too short. Once is taken for a truncation. If it happens again,
-    /// the file system is behind, and leaving the file each time would make a new one for each write.
+    /// Takes note of a file that is too short but was not seen to shrink. Once is taken for a
+    /// truncation. After that, leaving the file each time would make a new one for each write.
     fn is_length_stale(&mut self) -> bool {
-        let before = self.found_short_at.replace(Instant::now());
-        let is_repeated = before.is_some_and(|time| time.elapsed() < STALE_LENGTH_WINDOW);
+        let is_repeated = std::mem::replace(&mut self.was_short, true);
         if is_repeated && !self.storage.has_stale_lengths.swap(true, Relaxed) {
             let message = "a second event file is shorter than what was written to it, so the file \
-                           system seems to give lengths that are out of date; from now on, a file \
-                           that is truncated will not be noticed";
+                           system seems to give lengths that are out of date; from now on, a \
+                           truncation is noticed only if the length goes down";
             self.reports.push(Error::warning(message).at_path(&self.dir));
         }
         self.storage.has_stale_lengths.load(Relaxed)

@@ -25,6 +25,16 @@ pub(super) fn is_refusal(error: &io::Error) -> bool {
         || matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotSeekable)
 }
 
+/// Whether a file takes no more writes although it is still open.
+pub(super) fn is_file_ended(error: &io::Error) -> bool {
+    // rclone ends a file when any copy of its descriptor is closed, as starting a program does.
+    #[cfg(unix)]
+    if error.raw_os_error() == Some(libc::EBADF) {
+        return true;
+    }
+    error.kind() == ErrorKind::Unsupported
+}
+
 #[cfg(unix)]
 mod platform {
     use std::ffi::CString;

@@ -74,6 +74,20 @@ fn lengths_that_are_out_of_date_do_not_make_a_file_for_each_write() {
     }
 }
 
+#[test]
+fn repeated_truncations_are_not_taken_for_lengths_that_are_out_of_date() {
+    let store = Scripted::default();
+    let writer = store.open(store.builder().flush_interval(NEVER));
+    for step in 0..4 {
+        writer.add_scalar("x", step, step).and_then(|()| writer.flush()).unwrap();
+        store.disk().files.values_mut().next_back().unwrap().pop();
+    }
+    writer.add_scalar("x", 4, 4).and_then(|()| writer.close()).unwrap();
+    let reports = store.reports();
+    assert!(reports.iter().all(|it| it.contains("the file was changed")), "{reports:?}");
+    assert_eq!((store.disk().files.len(), reports.len()), (5, 4));
+}
+
 /// macOS syncs with `F_FULLFSYNC`, which an SMB server need not offer.
 #[test]
 fn smb_may_not_support_a_sync() {

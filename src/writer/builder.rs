@@ -162,8 +162,8 @@ impl Builder {
     /// `NODE_RANK`, `JOB_COMPLETION_INDEX` (Kubernetes) and `LOCAL_RANK`. With none set, the
     /// process is alone and logs to the directory itself.
     ///
-    /// If a launched process starts others and gives them only `LOCAL_RANK`, both numbers count.
-    /// Those of rank 1 are then ranks `1`, `1.1`, `1.2` and so on.
+    /// If a launched process starts others and gives them only `LOCAL_RANK`, both numbers count,
+    /// unless `RANK` is set. Those of rank 1 are then ranks `1`, `1.1`, `1.2` and so on.
     pub fn ranks(mut self, ranks: Ranks) -> Self {
         self.ranks = Some(ranks);
         self

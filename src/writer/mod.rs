@@ -67,7 +67,8 @@ use warnings::Warnings;
 /// # Ending
 ///
 /// Dropping the last handle does what [`close`](Self::close) does, and gives any error to
-/// `on_error`. On Unix, a writer that is still open when the process exits is flushed. A killed
+/// `on_error`. A writer that is still open when the process exits is synced, except after
+/// `process::exit` on Windows. A killed
 /// process loses what was accepted in the last [flush interval](Builder::flush_interval).
 #[derive(Clone)]
 pub struct SummaryWriter {

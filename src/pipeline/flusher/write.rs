@@ -29,16 +29,19 @@ impl Flusher {
     /// Writes all that the runs hold, and returns the first failure.
     pub(super) fn write_all(&mut self, reason: Reason) -> Result<()> {
         let now = Instant::now();
+        self.is_closing |= reason == Reason::Request(Level::Close);
         let turns = match reason {
             Reason::Request(Level::Sync | Level::Close) => 1,
             _ => self.runs.len().div_ceil(MAX_IDLE_CHECKS),
         };
         self.turn = self.turn.wrapping_add(1);
         let (turn, is_last_chance) = (self.turn % turns, reason == Reason::Request(Level::Close));
+        let is_closing = self.is_closing;
         loop {
             let written = is_last_chance.then(|| self.progress().written);
             self.write_runs(is_last_chance, |id, run| {
                 let is_due = match reason {
+                    Reason::Timer if is_closing => run.error().is_none(),
                     Reason::Timer => run.log.health().is_due(now),
                     Reason::Retry => run.error().is_some() && run.log.health().is_due(now),
                     Reason::Request(_) => true,
@@ -60,13 +63,11 @@ impl Flusher {
 
     /// Encodes and writes what was set aside for the runs that work again.
     fn write_backlogs(&mut self) {
-        for id in 0..self.runs.len() {
-            if self.runs[id].backlog_bytes > 0 && self.runs[id].error().is_none() {
-                for mut batch in self.runs[id].take_backlog() {
-                    self.route_batch(&mut batch, Instant::now());
-                }
-                self.write_runs(false, |other, run| other == id && run.error().is_none());
-            }
+        let working = self.runs.iter_mut().filter(|run| run.error().is_none());
+        let backlogs: Vec<_> = working.flat_map(Run::take_backlog).collect();
+        if !backlogs.is_empty() {
+            backlogs.into_iter().for_each(|mut batch| self.route_batch(&mut batch, Instant::now()));
+            self.write_runs(false, |_, run| run.error().is_none() && run.log.has_work());
         }
     }
 
@@ -85,7 +86,8 @@ impl Flusher {
     }
 
     pub(super) fn next_retry(&self) -> Option<Instant> {
-        self.runs.iter().filter_map(|run| run.log.health().retry_at()).min()
+        let retries = self.runs.iter().filter_map(|run| run.log.health().retry_at());
+        retries.min().filter(|_| !self.is_closing)
     }
 
     fn write_runs(&mut self, is_last_chance: bool, is_chosen: impl Fn(usize, &Run) -> bool) {

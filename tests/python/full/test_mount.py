@@ -10,13 +10,14 @@ SUB_RUNS = [f"run{index}" for index in range(40)]
 
 
 @pytest.fixture
-def mount(tmp_path):
+def mount(tmp_path, request):
     """The mount, and the directory in which rclone stores its files."""
     mounted, stored, config = tmp_path / "mounted", tmp_path / "stored", tmp_path / "config"
     mounted.mkdir()
     stored.mkdir()
     config.touch()
-    with subprocess.Popen(["rclone", "--config", config, "mount", stored, mounted]) as rclone:
+    command = ["rclone", "--config", config, "--cache-dir", tmp_path / "cache", "mount"]
+    with subprocess.Popen([*command, stored, mounted, *getattr(request, "param", [])]) as rclone:
         try:
             wait_for(lambda: rclone.poll() is not None or mounted.is_mount(), "the mount")
             assert mounted.is_mount()
@@ -56,3 +57,27 @@ def test_a_run_resumes_rotates_and_logs_embeddings(mount, serve):
     assert board.scalars(".", "x") == ramp(1000)
     embeddings = board.get("projector/info", run=".")["embeddings"]
     assert [embedding["tensorName"] for embedding in embeddings] == ["e:00000", "e:00500"]
+
+
+@pytest.mark.parametrize(
+    "mount", [["--vfs-cache-mode=writes", "--vfs-write-back=0"]], indirect=True
+)
+def test_with_a_cache_and_no_delay_a_sync_stores_the_events(mount, serve):
+    mounted, stored = mount
+    with Driver(mounted / "run") as writer:
+        for start in [0, 10]:
+            writer.call("ramp", tag="x", step=start, count=10)
+            writer.call("sync")
+        assert serve(stored / "run").scalars(".", "x") == ramp(20)
+    assert writer.reports == []
+
+
+def test_starting_another_program_loses_nothing(mount, serve):
+    mounted, stored = mount
+    with Driver(mounted / "run") as writer:
+        for start in [0, 10, 20]:
+            writer.call("ramp", tag="x", step=start, count=10)
+            writer.call("flush")
+            writer.call("start_a_program")
+    assert writer.reports == []
+    assert serve(stored / "run").scalars(".", "x") == ramp(30)
