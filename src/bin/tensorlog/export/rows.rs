@@ -42,17 +42,21 @@ impl<'a> Rows<'a> {
         *self.tag_cells.entry(event.tag_number()).or_insert_with(|| self.block.text(event.tag()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, cells: &[Cell]) -> Result<()> {
         self.block.cells.push(self.run_cell);
         self.block.cells.extend_from_slice(cells);
-        self.block.cells.extend_from_slice(&self.hparam_cells);
-        if self.block.is_full() {
-            let mut next = Self::new(self.run, self.hparams.clone(), self.outbox);
-            next.block.cells.reserve(self.block.cells.len());
-            std::mem::replace(self, next).finish()?;
+        if !self.hparam_cells.is_empty() {
+            self.block.cells.extend_from_slice(&self.hparam_cells);
         }
-        Ok(())
+        if self.block.is_full() { self.send_block() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn send_block(&mut self) -> Result<()> {
+        let mut next = Self::new(self.run, self.hparams.clone(), self.outbox);
+        next.block.cells.reserve(self.block.cells.len());
+        std::mem::replace(self, next).finish()
     }
 
     pub(super) fn finish(self) -> Result<()> {

@@ -54,7 +54,7 @@ impl Lines {
         let mut out = Vec::with_capacity(16 * block.cells.len());
         for row in block.cells.chunks(self.openings.len()) {
             for (opening, cell) in self.openings.iter().zip(row) {
-                out.write_all(opening.as_bytes())?;
+                append_short(opening, &mut out);
                 match *cell {
                     Cell::Missing => out.write_all(missing.as_bytes())?,
                     Cell::Text(index) => out.write_all(texts[index].as_bytes())?,
@@ -67,7 +67,7 @@ impl Lines {
                     },
                 }
             }
-            out.write_all(ending.as_bytes())?;
+            append_short(ending, &mut out);
         }
         Ok(out)
     }
@@ -81,6 +81,16 @@ impl Lines {
             }
             Syntax::Csv => without_formulas(text),
         }
+    }
+}
+
+/// In CSV the text is one comma or nothing, and a call to copy that would cost a tenth of an export.
+#[inline(always)]
+fn append_short(text: &str, out: &mut Vec<u8>) {
+    match text.as_bytes() {
+        [] => {}
+        [byte] => out.push(*byte),
+        bytes => out.extend_from_slice(bytes),
     }
 }
 
