@@ -59,18 +59,26 @@ impl Default for Sketch {
 
 impl Sketch {
     pub(super) fn extend(&mut self, values: impl Iterator<Item = f64>) {
+        // Local copies stay in registers.
+        let Self { mut count, mut min, mut max, mut sum, mut sum_squares, .. } = *self;
         for value in values {
             if !value.is_finite() {
                 self.non_finite += 1;
                 continue;
             }
-            self.count += 1;
-            self.min = if value < self.min { value } else { self.min };
-            self.max = if value > self.max { value } else { self.max };
-            self.sum += value;
-            self.sum_squares += value * value;
-            self.sample(key(value), 1);
+            count += 1;
+            min = if value < min { value } else { min };
+            max = if value > max { value } else { max };
+            sum += value;
+            sum_squares += value * value;
+            if self.stride == 1 && self.unsorted.len() < RUN_LEN - 1 {
+                self.unsorted.push(key(value));
+            } else {
+                self.sample(key(value), 1);
+            }
         }
+        (self.count, self.min, self.max) = (count, min, max);
+        (self.sum, self.sum_squares) = (sum, sum_squares);
     }
 
     pub(super) fn merge(&mut self, mut other: Self) {
