@@ -25,15 +25,15 @@ const COMMANDS: [&str; 6] = [
 ];
 
 pub fn run() {
-    measure(&[(64, 200_000), (5000, 200)]);
+    measure(&[(64, 200_000), (5000, 200)], 3);
 }
 
 /// This takes 7 GB of disk.
 pub fn ten_times_as_long() {
-    measure(&[(64, 2_000_000)]);
+    measure(&[(64, 2_000_000)], 1);
 }
 
-fn measure(sizes: &[(usize, usize)]) {
+fn measure(sizes: &[(usize, usize)], rounds: usize) {
     let Some(rustboard) = find_rustboard() else {
         return println!("SKIPPED: run scripts/test first, which installs TensorBoard");
     };
@@ -48,7 +48,7 @@ fn measure(sizes: &[(usize, usize)]) {
             command.stdout(Stdio::null());
             command
         };
-        let [theirs, ours @ ..] = medians::<{ COMMANDS.len() + 1 }>(3, || {
+        let [theirs, ours @ ..] = medians::<{ COMMANDS.len() + 1 }>(rounds, || {
             std::array::from_fn(|index| match index.checked_sub(1) {
                 None => time_to_load(&rustboard, &dir.path().join("runs")),
                 Some(index) => {
